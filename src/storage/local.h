@@ -1,0 +1,6 @@
+/* Storage on this machine's file systems: `/x`, `file:/x` and `file:///x`. Other schemes fail with NV_UNSUPPORTED. */
+#pragma once
+
+#include "storage/storage.h"
+
+storage *local_storage_new(void);
