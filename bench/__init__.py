@@ -1,0 +1,1 @@
+"""Builds neglected tables and measures neve on them beside other engines."""

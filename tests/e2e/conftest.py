@@ -1,0 +1,56 @@
+import os
+from functools import cache
+from pathlib import Path
+
+import pytest
+
+pytest.register_assert_rewrite("support")
+
+from bench.engines import start_spark  # noqa: E402
+from support.lake import Lake  # noqa: E402
+from support.neve import BINARY, Neve  # noqa: E402
+from support.shim import Shim  # noqa: E402
+
+# Every query here is tiny, so start-up and code generation are all that cost time.
+QUICK_SPARK = {
+    "spark.driver.extraJavaOptions": "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC",
+    "spark.driver.memory": "2g",
+    "spark.sql.shuffle.partitions": "1",
+    "spark.sql.codegen.wholeStage": "false",
+}
+
+
+@pytest.fixture(scope="session")
+def spark(tmp_path_factory):
+    """A function that returns the one Spark of the run, which starts only if a test asks for it."""
+    start = cache(lambda: start_spark(tmp_path_factory.mktemp("spark"), QUICK_SPARK))
+    yield start
+    if start.cache_info().currsize:
+        start().stop()
+
+
+@pytest.fixture
+def neve(tmp_path) -> Neve:
+    """neve with an empty home and no catalog."""
+    assert BINARY.exists(), "run `make` first"
+    return Neve(tmp_path / "home")
+
+
+@pytest.fixture
+def lake(tmp_path, neve, spark):
+    lake = Lake(tmp_path / "lake", neve, spark)
+    yield lake
+    lake.catalog.close()
+
+
+@pytest.fixture(scope="session")
+def shim(tmp_path_factory) -> Shim:
+    return Shim(tmp_path_factory.mktemp("shim"))
+
+
+@pytest.fixture(scope="session")
+def samples() -> Path:
+    """The folder of public sample files, which is not part of the repository."""
+    if not os.environ.get("NEVE_SAMPLES"):
+        pytest.skip("NEVE_SAMPLES is not set")
+    return Path(os.environ["NEVE_SAMPLES"]).resolve(strict=True)
