@@ -63,9 +63,11 @@ static inline bool type_is_floating(const field_type *type)
 
 /* Parses a type that is not nested, such as `long` or `decimal(9, 2)`. */
 NV_MUST_USE nv_status type_parse(field_type *out, const char *text, nv_error *err);
+/* Parses the `count` numbers that end a type or transform, such as `(9, 2)`. `brackets` is "()" or "[]". */
+bool type_parse_parameters(int32_t *out, size_t count, const char *text, const char *brackets);
 
 typedef struct {
-    char text[32];
+    char text[40];
 } type_label;
 
 /* As the spec spells it; just `struct`, `list` or `map` for nested types. */
@@ -74,3 +76,6 @@ type_label type_name(const field_type *type);
 int32_t type_decimal_size(int32_t precision);
 /* How many of a date's or timestamp's units make a day; 0 for other types. */
 int64_t type_units_per_day(const field_type *type);
+
+/* Reads a field, schema or spec id: an integer that fits 32 bits and is not negative. */
+NV_MUST_USE nv_status type_need_id(int32_t *out, const json_t *object, const char *key, nv_error *err);

@@ -30,6 +30,8 @@ typedef struct {
     int64_t value;
 } optional_int;
 
+NV_MUST_USE nv_status optional_int_from_json(optional_int *out, const json_t *object, const char *key, nv_error *err);
+
 static inline value value_of_integer(int64_t integer)
 {
     return (value){.kind = VALUE_INTEGER, .integer = integer};
@@ -67,6 +69,8 @@ int value_compare(value a, value b);
 /* Equal for values that compare equal. */
 uint64_t value_hash(value item, uint64_t seed);
 value value_copy(value item, nv_arena *arena);
+/* NUL counts as a character. */
+bool value_is_utf8(nv_bytes text);
 
 typedef struct {
     uint8_t bytes[16];
