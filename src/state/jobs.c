@@ -71,12 +71,10 @@ void state_job_end(state_claim *claim)
 
 nv_status state_journal_record(state_claim *claim, const state_commit *commit, nv_error *err)
 {
-    return database_run_durably(
-        claim->state->db,
-        SQL("REPLACE INTO commit_journal (job_id, snapshot_id, base_location, sent_ms) VALUES (?, ?, ?, ?)",
-            SQL_INT(claim->id), SQL_INT(commit->snapshot_id), SQL_TEXT(commit->base_location),
-            SQL_INT(commit->sent_ms)),
-        err);
+    return database_run_durably(claim->state->db,
+                                SQL("REPLACE INTO commit_journal (job_id, snapshot_id, sent_ms) VALUES (?, ?, ?)",
+                                    SQL_INT(claim->id), SQL_INT(commit->snapshot_id), SQL_INT(commit->sent_ms)),
+                                err);
 }
 
 static nv_status clear_journal(database *db, int64_t job_id, nv_error *err)
@@ -129,8 +127,7 @@ static nv_status keep_commit(void *context, database_row *row, nv_error *err G_G
     state_commit *commit = nv_arena_make(list->arena, state_commit, 1);
     *commit = (state_commit){
         .snapshot_id = database_row_int(row, 0),
-        .base_location = nv_arena_text(list->arena, database_row_text(row, 1)),
-        .sent_ms = database_row_int(row, 2),
+        .sent_ms = database_row_int(row, 1),
     };
     list->jobs[list->count - 1].unresolved = commit;
     return NV_OK;
@@ -150,8 +147,7 @@ nv_status state_jobs_list(state_job **out, size_t *count, state_store *state, co
         state_job *job = &list.jobs[i];
         job->running = is_running(state, job->id);
         NV_TRY(database_select(
-            state->db,
-            SQL("SELECT snapshot_id, base_location, sent_ms FROM commit_journal WHERE job_id = ?", SQL_INT(job->id)),
+            state->db, SQL("SELECT snapshot_id, sent_ms FROM commit_journal WHERE job_id = ?", SQL_INT(job->id)),
             keep_commit, &(job_list){.arena = arena, .jobs = job, .count = 1}, err));
     }
     *out = list.jobs;

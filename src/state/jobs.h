@@ -5,8 +5,7 @@
 #include "state/store.h"
 
 typedef struct {
-    int64_t snapshot_id;       /* that the commit adds, or STATE_NO_SNAPSHOT */
-    const char *base_location; /* of the metadata that it was built on */
+    int64_t snapshot_id; /* that the commit adds, or STATE_NO_SNAPSHOT */
     int64_t sent_ms;
 } state_commit;
 
