@@ -62,7 +62,6 @@ data_file data_file_copy(const data_file *file, nv_arena *arena)
     copy_counts(&copy.metrics.value_counts, arena);
     copy_counts(&copy.metrics.null_value_counts, arena);
     copy_counts(&copy.metrics.nan_value_counts, arena);
-    copy_counts(&copy.metrics.distinct_counts, arena);
     copy_bounds(&copy.metrics.lower_bounds, arena);
     copy_bounds(&copy.metrics.upper_bounds, arena);
     copy.key_metadata = nv_arena_bytes(arena, file->key_metadata);

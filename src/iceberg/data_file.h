@@ -30,7 +30,6 @@ typedef struct {
     field_counts value_counts;
     field_counts null_value_counts;
     field_counts nan_value_counts;
-    field_counts distinct_counts; /* deprecated; only carried over */
     field_bounds lower_bounds;
     field_bounds upper_bounds;
 } file_metrics;

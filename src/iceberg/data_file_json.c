@@ -14,7 +14,6 @@ static const member COUNTS[] = {
     {"value-counts", offsetof(data_file, metrics.value_counts)},
     {"null-value-counts", offsetof(data_file, metrics.null_value_counts)},
     {"nan-value-counts", offsetof(data_file, metrics.nan_value_counts)},
-    {"distinct-counts", offsetof(data_file, metrics.distinct_counts)},
 };
 
 static const member BOUNDS[] = {

@@ -118,3 +118,5 @@ const table_snapshot *table_metadata_parent(const table_metadata *metadata, cons
 bool table_metadata_descends_from(const table_metadata *metadata, const table_snapshot *snapshot, int64_t ancestor_id);
 /* A count from the summary, or -1 when it is absent or malformed. */
 int64_t table_snapshot_count(const table_snapshot *snapshot, const char *key);
+/* `now_ms`, or the newest time in the table's logs if a clock has stepped back (C12). */
+int64_t table_metadata_next_time(const table_metadata *metadata, int64_t now_ms);
