@@ -19,6 +19,7 @@ typedef struct owned {
 
 struct nv_arena {
     nv_budget *budget;
+    size_t held;
     block *current; /* small allocations come from the newest of these */
     size_t used;
     block *large; /* one allocation each */
@@ -36,6 +37,7 @@ static block *block_new(nv_arena *arena, size_t capacity, block *previous)
 {
     block *fresh = g_malloc(sizeof(block) + capacity);
     *fresh = (block){.previous = previous, .capacity = capacity};
+    arena->held += capacity;
     nv_budget_force(arena->budget, capacity);
     return fresh;
 }
@@ -44,6 +46,7 @@ static void blocks_free(nv_arena *arena, block *newest)
 {
     while (newest) {
         block *previous = newest->previous;
+        arena->held -= newest->capacity;
         nv_budget_release(arena->budget, newest->capacity);
         g_free(newest);
         newest = previous;
@@ -67,6 +70,11 @@ void nv_arena_free(nv_arena *arena)
     nv_arena_reset(arena);
     blocks_free(arena, arena->current);
     g_free(arena);
+}
+
+size_t nv_arena_size(const nv_arena *arena)
+{
+    return arena->held;
 }
 
 static void *take(nv_arena *arena, size_t size, size_t alignment)

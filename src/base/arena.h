@@ -15,6 +15,8 @@ void nv_arena_free(nv_arena *arena);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(nv_arena, nv_arena_free)
 /* Forgets every allocation, runs the clean-ups, and keeps some memory for reuse. */
 void nv_arena_reset(nv_arena *arena);
+/* The bytes that it holds. */
+size_t nv_arena_size(const nv_arena *arena);
 
 /* Zeroed, and never NULL. */
 void *nv_arena_alloc(nv_arena *arena, size_t count, size_t size) __attribute__((returns_nonnull));

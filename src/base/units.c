@@ -183,6 +183,13 @@ nv_label nv_format_count(int64_t count)
     return label;
 }
 
+nv_label nv_format_counted(int64_t count, const char *noun)
+{
+    nv_label label;
+    g_snprintf(label.text, sizeof label.text, "%s %s%s", nv_format_count(count).text, noun, count == 1 ? "" : "s");
+    return label;
+}
+
 nv_label nv_format_age(int64_t ms)
 {
     if (ms >= 2 * NV_DAY_MS || ms == NV_DAY_MS)

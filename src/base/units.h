@@ -34,3 +34,5 @@ nv_label nv_format_size(int64_t bytes);  /* 1.5 GB */
 nv_label nv_format_count(int64_t count); /* 12,345 */
 nv_label nv_format_age(int64_t ms);      /* 350 ms, 2.4 s, 36 hours, 7 days */
 nv_label nv_format_time(int64_t ms);     /* 2026-03-14 00:00:00 UTC */
+/* 1 file, 12,345 files: for a short noun whose plural ends in an added `s`. */
+nv_label nv_format_counted(int64_t count, const char *noun);

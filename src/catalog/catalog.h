@@ -48,6 +48,7 @@ typedef struct {
 struct catalog {
     const catalog_operations *operations;
     const char *name;
+    const char *file; /* in which it keeps its own data, or NULL */
     const table_io *io;
 };
 

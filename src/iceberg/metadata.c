@@ -8,30 +8,35 @@
 
 enum { LAST_UNUSED_PARTITION_ID = 999 };
 
-static nv_status decode(const table_metadata **out, nv_bytes stored, const char *location, nv_budget *budget,
-                        nv_arena *arena, nv_error *err)
+static nv_status decode(json_t **out, nv_bytes stored, nv_budget *budget, nv_error *err)
 {
     /* Names are no guide: writers have put `.gz` in two places, or nowhere. */
+    if (stored.size < 2 || stored.data[0] != 0x1f || stored.data[1] != 0x8b)
+        return nv_json_parse(out, stored, err);
     g_auto(nv_buffer) unpacked = {.budget = budget};
-    nv_bytes text = stored;
-    if (stored.size >= 2 && stored.data[0] == 0x1f && stored.data[1] == 0x8b) {
-        NV_TRY(codec_decompress_unsized(&unpacked, NV_GB, CODEC_GZIP, stored, err));
-        text = nv_buffer_bytes(&unpacked);
-    }
-    g_autoptr(json_t) json = NULL;
-    NV_TRY(nv_json_parse(&json, text, err));
-    NV_TRY(table_metadata_from_json(out, json, location, arena, err));
-    ((table_metadata *)*out)->file_size = (int64_t)stored.size;
+    NV_TRY(codec_decompress_unsized(&unpacked, NV_GB, CODEC_GZIP, stored, err));
+    return nv_json_parse(out, nv_buffer_bytes(&unpacked), err);
+}
+
+nv_status table_metadata_read_json(json_t **out, int64_t *file_size, const table_io *io, const char *location,
+                                   nv_error *err)
+{
+    g_auto(nv_buffer) file = {.budget = io->runtime->budget};
+    NV_TRY(storage_read_file(io->store, &file, location, 0, err));
+    NV_TRY_IN(decode(out, nv_buffer_bytes(&file), file.budget, err), err, "cannot read metadata file %s", location);
+    if (file_size)
+        *file_size = (int64_t)file.size;
     return NV_OK;
 }
 
 nv_status table_metadata_read(const table_metadata **out, const table_io *io, const char *location, nv_arena *arena,
                               nv_error *err)
 {
-    g_auto(nv_buffer) file = {.budget = io->runtime->budget};
-    NV_TRY(storage_read_file(io->store, &file, location, 0, err));
-    NV_TRY_IN(decode(out, nv_buffer_bytes(&file), location, file.budget, arena, err), err,
-              "cannot read metadata file %s", location);
+    g_autoptr(json_t) json = NULL;
+    int64_t file_size;
+    NV_TRY(table_metadata_read_json(&json, &file_size, io, location, err));
+    NV_TRY_IN(table_metadata_from_json(out, json, location, arena, err), err, "cannot read metadata file %s", location);
+    ((table_metadata *)*out)->file_size = file_size;
     return NV_OK;
 }
 

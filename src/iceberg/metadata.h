@@ -85,6 +85,9 @@ NV_MUST_USE nv_status table_metadata_read(const table_metadata **out, const tabl
 /* As above, for a document in hand, to which the arena keeps a reference. `location` may be NULL. */
 NV_MUST_USE nv_status table_metadata_from_json(const table_metadata **out, const json_t *json, const char *location,
                                                nv_arena *arena, nv_error *err);
+/* Only the document, unchecked, so it may be a view's. The caller owns `*out`; `file_size` may be NULL. */
+NV_MUST_USE nv_status table_metadata_read_json(json_t **out, int64_t *file_size, const table_io *io,
+                                               const char *location, nv_error *err);
 
 typedef struct {
     const char *location;

@@ -11,11 +11,7 @@ neighbours *neighbours_new(nv_arena *arena);
 /* `source` must stay open for as long as `self` is used. Adding a catalog again does nothing. */
 void neighbours_add_catalog(neighbours *self, catalog *source);
 
-typedef enum {
-    SHARING_IDENTITY, /* the same UUID or location (E12) */
-    SHARING_FOLDER,   /* that, or a folder that contains or lies within the table's location (O5) */
-} sharing_kind;
-
-/* NV_REFUSED, naming the other table, when one shares with this one. `owner` counts as added. */
-NV_MUST_USE nv_status neighbours_check(neighbours *self, sharing_kind kind, catalog *owner, const table_name *name,
+/* NV_REFUSED, naming the other table, when one has the same UUID or location (E12), or a folder that overlaps `swept`
+ * (O5), which is canonical or NULL. `owner` counts as added. */
+NV_MUST_USE nv_status neighbours_check(neighbours *self, const char *swept, catalog *owner, const table_name *name,
                                        const table_metadata *metadata, nv_error *err);

@@ -66,6 +66,8 @@ nv_status operation_conclude(operation_result *result, operation_outcome outcome
 void operation_note(operation_result *result, const char *format, ...) NV_PRINTF(2);
 /* Sets a member of `details`. */
 void operation_count(operation_result *result, const char *key, int64_t count);
+int64_t operation_now_ms(const operation_context *context);
+int64_t operation_monotonic_ms(const operation_context *context);
 void operation_progress(const operation_context *context, const char *stage, int64_t done, int64_t total);
 
 /* NV_REFUSED or NV_UNSUPPORTED, with the reason, for a table that no operation may change: one that is read-only,

@@ -21,6 +21,8 @@ NV_MUST_USE nv_status removal_open(removal **out, const operation_context *conte
                                    const table_metadata *metadata, int64_t width, nv_arena *arena, nv_error *err);
 /* Queues a file. One that cannot be deleted is counted, and does not stop the others. */
 NV_MUST_USE nv_status removal_add(removal *self, const char *location, int64_t size, nv_error *err);
+/* The same for a file whose size is not known. One that is gone already is not counted. */
+NV_MUST_USE nv_status removal_add_unsized(removal *self, const char *location, nv_error *err);
 /* Returns once every queued file has been dealt with. If any could not be deleted, fails and names the first. */
 NV_MUST_USE nv_status removal_flush(removal *self, nv_error *err);
 removal_totals removal_so_far(const removal *self);

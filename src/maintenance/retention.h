@@ -39,7 +39,7 @@ typedef enum {
     KEEP_NONE,
     KEEP_AGE,
     KEEP_COUNT,
-    KEEP_REF,        /* a tag names it */
+    KEEP_REF,        /* a tag names it; a branch's head always has an earlier reason */
     KEEP_CHECKPOINT, /* a streaming writer needs it to recover */
     KEEP_JOB,        /* a running job was planned from it or an ancestor */
     KEEP_GRACE,

@@ -37,13 +37,13 @@ nv_status state_event_record(state_store *state, const state_event *event, nv_er
         NV_TRY(nv_buffer_append(&details, "", 1, err));
     }
     NV_TRY(
-        database_run(state->db, NULL,
+        database_run(state->db,
                      SQL("INSERT INTO events (catalog, table_name, operation, outcome, reason, started_ms,"
                          " duration_ms, details) VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
                          SUBJECT_VALUES(event->subject), SQL_TEXT(event->outcome), SQL_TEXT(event->reason),
                          SQL_INT(event->started_ms), SQL_INT(event->duration_ms), SQL_TEXT((const char *)details.data)),
                      err));
-    return database_run(state->db, NULL,
+    return database_run(state->db,
                         SQL("DELETE FROM events WHERE started_ms < ?", SQL_INT(event->started_ms - EVENT_RETENTION_MS)),
                         err);
 }
@@ -90,7 +90,7 @@ static nv_status insert_deletions(database *db, void *context, nv_error *err)
 {
     const deletion_batch *batch = context;
     for (const state_deletion *file = batch->deletions; file < batch->deletions + batch->count; file++) {
-        NV_TRY(database_run(db, NULL,
+        NV_TRY(database_run(db,
                             SQL("INSERT INTO deletions (catalog, table_name, operation, location, size, deleted_ms)"
                                 " VALUES (?, ?, ?, ?, ?, ?)",
                                 SUBJECT_VALUES(file->subject), SQL_TEXT(file->location), SQL_INT(file->size),
@@ -98,7 +98,7 @@ static nv_status insert_deletions(database *db, void *context, nv_error *err)
                             err));
     }
     int64_t oldest_ms = batch->deletions[0].deleted_ms - DELETION_RETENTION_MS;
-    return database_run(db, NULL, SQL("DELETE FROM deletions WHERE deleted_ms < ?", SQL_INT(oldest_ms)), err);
+    return database_run(db, SQL("DELETE FROM deletions WHERE deleted_ms < ?", SQL_INT(oldest_ms)), err);
 }
 
 nv_status state_deletions_record(state_store *state, const state_deletion *deletions, size_t count, nv_error *err)

@@ -62,7 +62,7 @@ void state_job_end(state_claim *claim)
     /* A row that stays behind is a dead job, which the next run forgets. */
     nv_error ignored;
     G_GNUC_UNUSED nv_status status = database_run(
-        claim->state->db, NULL,
+        claim->state->db,
         SQL("DELETE FROM jobs WHERE id = ? AND id NOT IN (SELECT job_id FROM commit_journal)", SQL_INT(claim->id)),
         &ignored);
     close(claim->lock_descriptor);
@@ -79,7 +79,7 @@ nv_status state_journal_record(state_claim *claim, const state_commit *commit, n
 
 static nv_status clear_journal(database *db, int64_t job_id, nv_error *err)
 {
-    return database_run(db, NULL, SQL("DELETE FROM commit_journal WHERE job_id = ?", SQL_INT(job_id)), err);
+    return database_run(db, SQL("DELETE FROM commit_journal WHERE job_id = ?", SQL_INT(job_id)), err);
 }
 
 nv_status state_journal_clear(state_claim *claim, nv_error *err)
@@ -158,5 +158,5 @@ nv_status state_jobs_list(state_job **out, size_t *count, state_store *state, co
 nv_status state_job_forget(state_store *state, int64_t id, nv_error *err)
 {
     NV_TRY(clear_journal(state->db, id, err));
-    return database_run(state->db, NULL, SQL("DELETE FROM jobs WHERE id = ?", SQL_INT(id)), err);
+    return database_run(state->db, SQL("DELETE FROM jobs WHERE id = ?", SQL_INT(id)), err);
 }

@@ -156,18 +156,24 @@ nv_status database_select_int(database *db, int64_t *out, database_query query, 
     return database_select(db, query, keep_int, out, err);
 }
 
-nv_status database_run(database *db, int64_t *changed_rows, database_query query, nv_error *err)
+nv_status database_swap(database *db, int64_t *changed_rows, database_query query, nv_error *err)
 {
     NV_TRY(prepare(db, query, err));
     int code = sqlite3_step(db->statement);
     nv_status status = code == SQLITE_DONE ? NV_OK : fail(db, code, err);
     sqlite3_reset(db->statement);
-    if (changed_rows)
-        *changed_rows = sqlite3_changes(db->connection);
+    *changed_rows = sqlite3_changes(db->connection);
     /* A sync or unlink can fail after the point at which the change counts as made. */
     if ((code & 0xff) == SQLITE_IOERR || (code & 0xff) == SQLITE_NOMEM)
         return err->status = NV_OUTCOME_UNKNOWN;
     return status;
+}
+
+nv_status database_run(database *db, database_query query, nv_error *err)
+{
+    int64_t changed_rows;
+    nv_status status = database_swap(db, &changed_rows, query, err);
+    return status == NV_OUTCOME_UNKNOWN ? (err->status = NV_IO) : status;
 }
 
 nv_status database_run_script(database *db, const char *script, nv_error *err)
@@ -179,7 +185,7 @@ nv_status database_run_script(database *db, const char *script, nv_error *err)
 nv_status database_run_durably(database *db, database_query query, nv_error *err)
 {
     NV_TRY(database_run_script(db, "PRAGMA synchronous = FULL", err));
-    nv_status status = database_run(db, NULL, query, err);
+    nv_status status = database_run(db, query, err);
     sqlite3_exec(db->connection, "PRAGMA synchronous = NORMAL", NULL, NULL, NULL);
     return status;
 }

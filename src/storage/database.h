@@ -56,9 +56,10 @@ NV_MUST_USE nv_status database_select(database *db, database_query query, databa
                                       nv_error *err);
 /* The first column of the last row; `*out` keeps its value when there is no row. */
 NV_MUST_USE nv_status database_select_int(database *db, int64_t *out, database_query query, nv_error *err);
-/* Outside a transaction, NV_OUTCOME_UNKNOWN means that the change may have been made; after any other failure it
- * has not. `changed_rows` may be NULL. */
-NV_MUST_USE nv_status database_run(database *db, int64_t *changed_rows, database_query query, nv_error *err);
+NV_MUST_USE nv_status database_run(database *db, database_query query, nv_error *err);
+/* As database_run, for a caller that must know whether the change was made: after NV_OUTCOME_UNKNOWN it may have been,
+ * and after any other failure it has not. */
+NV_MUST_USE nv_status database_swap(database *db, int64_t *changed_rows, database_query query, nv_error *err);
 /* As database_run, and this change and all before it then survive a power cut. For a file that uses the log. */
 NV_MUST_USE nv_status database_run_durably(database *db, database_query query, nv_error *err);
 /* Several statements, without values. */

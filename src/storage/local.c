@@ -39,6 +39,7 @@ static storage_entry entry_of(const char *location, const struct stat *status)
         .location = location,
         .size = status->st_size,
         .modified_ms = known ? status->st_mtim.tv_sec * 1000 + status->st_mtim.tv_nsec / 1000000 : STORAGE_TIME_UNKNOWN,
+        .identity = {status->st_dev, status->st_ino},
     };
 }
 

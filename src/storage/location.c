@@ -1,6 +1,7 @@
 #include "storage/location.h"
 
 #include <glib.h>
+#include <stdlib.h>
 
 location_parts location_split(const char *location)
 {
@@ -33,4 +34,54 @@ const char *location_local_path(const char *location)
         return parts.path;
     /* PyIceberg reads `file://warehouse/t` as a relative path. */
     return (const char *)parts.authority.data;
+}
+
+void location_collapse_slashes(char *path)
+{
+    char *to = path;
+    for (const char *from = path; *from; from++) {
+        if (from[0] != '/' || from[1] != '/')
+            *to++ = *from;
+    }
+    *to = '\0';
+}
+
+static char *resolve_as_far_as_possible(const char *path)
+{
+    g_autofree char *real = realpath(path, NULL);
+    if (real)
+        return g_strdup(real);
+    g_autofree char *parent = g_path_get_dirname(path);
+    if (strcmp(parent, path) == 0 || strlen(path) >= PATH_MAX)
+        return g_canonicalize_filename(path, NULL);
+    g_autofree char *real_parent = resolve_as_far_as_possible(parent);
+    g_autofree char *name = g_str_has_suffix(path, "/") ? g_strdup(".") : g_path_get_basename(path);
+    return g_canonicalize_filename(name, real_parent);
+}
+
+char *location_canonical(const char *location)
+{
+    const char *local = location_local_path(location);
+    location_parts parts = location_split(location);
+    g_autofree char *path = local ? resolve_as_far_as_possible(*local ? local : "/") : g_strdup(parts.path);
+    location_collapse_slashes(path);
+    if (g_str_has_suffix(path, "/"))
+        path[strlen(path) - 1] = '\0';
+    if (local)
+        return g_steal_pointer(&path);
+    bool is_s3 = is_word(parts.scheme, "s3a") || is_word(parts.scheme, "s3n");
+    g_autofree char *scheme = g_ascii_strdown(location, is_s3 ? 2 : (gssize)parts.scheme.size);
+    return g_strdup_printf("%s://%.*s%s", scheme, (int)parts.authority.size, parts.authority.data, path);
+}
+
+bool location_is_within(const char *location, const char *folder)
+{
+    size_t length = strlen(folder);
+    return strncmp(location, folder, length) == 0 && (location[length] == '\0' || location[length] == '/');
+}
+
+const char *location_name(const char *location)
+{
+    const char *slash = strrchr(location, '/');
+    return slash ? slash + 1 : location;
 }

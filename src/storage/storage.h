@@ -28,7 +28,8 @@ typedef struct storage_read {
 typedef struct {
     const char *location;
     int64_t size;
-    int64_t modified_ms; /* or STORAGE_TIME_UNKNOWN */
+    int64_t modified_ms;  /* or STORAGE_TIME_UNKNOWN */
+    uint64_t identity[2]; /* the same under every name of one file; zero in a store where a file has only one */
 } storage_entry;
 
 /* `entry` lives only during the call. A failure ends the listing. */

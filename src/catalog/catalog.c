@@ -1,0 +1,88 @@
+#include "catalog/catalog_internal.h"
+
+#include "catalog/sql.h"
+
+table_name table_name_of(const char *namespace_name, const char *name, nv_arena *arena)
+{
+    return (table_name){
+        .namespace_name = nv_arena_text(arena, namespace_name),
+        .name = nv_arena_text(arena, name),
+        .text = nv_arena_printf(arena, "%s%s%s", namespace_name, *namespace_name ? "." : "", name),
+    };
+}
+
+nv_status catalog_open(catalog **out, const char *name, const char *uri, const table_io *io, nv_error *err)
+{
+    /* SQLAlchemy's spellings, and JDBC's. */
+    static const char *const SQLITE_PREFIXES[] = {"sqlite:///", "sqlite+pysqlite:///",
+                                                  "jdbc:sqlite:file:", "jdbc:sqlite:"};
+    for (size_t i = 0; i < G_N_ELEMENTS(SQLITE_PREFIXES); i++) {
+        if (!g_str_has_prefix(uri, SQLITE_PREFIXES[i]))
+            continue;
+        const char *rest = uri + strlen(SQLITE_PREFIXES[i]);
+        /* What follows a `?` is for the writers' database driver. */
+        g_autofree char *path = g_strndup(rest, strcspn(rest, "?"));
+        if (*path)
+            return sql_catalog_open(out, name, path, io, err);
+    }
+    /* The rest of a URI may hold a password. */
+    const char *scheme = g_uri_peek_scheme(uri);
+    if (scheme && !g_str_has_prefix(scheme, "sqlite"))
+        nv_error_set(err, NV_USAGE, "catalogs of the kind \"%s\" are not supported", scheme);
+    else
+        nv_error_set(err, NV_USAGE, "\"%s\" is not the URI of a catalog", uri);
+    nv_error_set_hint(err, "Write sqlite:///relative/catalog.db or sqlite:////absolute/catalog.db.");
+    return NV_USAGE;
+}
+
+void catalog_free(catalog *self)
+{
+    if (self)
+        self->operations->free(self);
+}
+
+nv_status catalog_list(catalog *self, catalog_listing *out, catalog_scope scope, nv_arena *arena, nv_error *err)
+{
+    return self->operations->list(self, out, scope, arena, err);
+}
+
+nv_status catalog_load(catalog *self, const table_metadata **out, const table_name *name, const table_metadata *known,
+                       nv_arena *arena, nv_error *err)
+{
+    return self->operations->load(self, out, name, known, arena, err);
+}
+
+nv_status catalog_check_writable(catalog *self, const table_metadata *metadata, nv_error *err)
+{
+    return self->operations->check_writable ? self->operations->check_writable(self, metadata, err) : NV_OK;
+}
+
+nv_status catalog_commit(catalog *self, const table_metadata **out, const table_name *name, const table_metadata *base,
+                         const table_change *change, nv_arena *arena, nv_error *err)
+{
+    NV_TRY(catalog_check_writable(self, base, err));
+    return self->operations->commit(self, out, name, base, change, arena, err);
+}
+
+nv_status catalog_create(catalog *self, const table_metadata **out, const table_name *name,
+                         const table_definition *definition, nv_arena *arena, nv_error *err)
+{
+    if (!self->operations->create)
+        return nv_fail(err, NV_UNSUPPORTED, "catalog \"%s\" cannot create tables", self->name);
+    return self->operations->create(self, out, name, definition, arena, err);
+}
+
+const table_metadata *catalog_mark_stored(const table_metadata *draft, const char *location, size_t size,
+                                          nv_arena *arena)
+{
+    table_metadata *stored = nv_arena_make(arena, table_metadata, 1);
+    *stored = *draft;
+    stored->metadata_location = location;
+    stored->file_size = (int64_t)size;
+    return stored;
+}
+
+nv_status catalog_lost_race(nv_error *err)
+{
+    return nv_fail(err, NV_CONFLICT, "another writer committed first");
+}
