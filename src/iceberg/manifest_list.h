@@ -44,6 +44,12 @@ static inline int64_t manifest_live_files(const manifest_file *manifest)
     return manifest->file_counts[ENTRY_ADDED] + manifest->file_counts[ENTRY_EXISTING];
 }
 
+/* It only records what its snapshot deleted, so later snapshots leave it out. */
+static inline bool manifest_is_spent(const manifest_file *manifest)
+{
+    return manifest_live_files(manifest) == 0 && manifest->file_counts[ENTRY_DELETED] > 0;
+}
+
 /* Reads a snapshot's list, or its inline manifests; a NULL snapshot has an empty one. Where v1 left counts out, the
  * manifests are read to supply them, so they are always known. `*out` lives as long as `arena`. */
 NV_MUST_USE nv_status manifest_list_read(manifest_list *out, const table_io *io, const table_metadata *metadata,

@@ -15,7 +15,8 @@ typedef enum {
 } snapshot_kind;
 
 /* `base` is the metadata that the change was planned from, and its head of `branch` is the planning snapshot. It must
- * outlive the builder, which lives as long as `arena`. A tag (C10) is NV_REFUSED, and a v3 table NV_UNSUPPORTED. */
+ * outlive the builder, which lives as long as `arena`. A tag (C10) is NV_REFUSED, and a v3 or encrypted
+ * table NV_UNSUPPORTED. */
 NV_MUST_USE nv_status snapshot_builder_new(snapshot_builder **out, snapshot_kind kind, const table_io *io,
                                            const table_metadata *base, const char *branch, nv_arena *arena,
                                            nv_error *err);
@@ -39,7 +40,8 @@ NV_MUST_USE nv_status snapshot_builder_keep_entry(snapshot_builder *builder, con
 
 /* Writes what is missing of the manifests, and a manifest list, on top of `current`, and yields the change that
  * commits them; it lives as long as `arena`. NV_REFUSED means that validation failed (C1, R1, R2, R25, M3), so the work
- * must be planned again. `current` need not outlive the call. */
+ * must be planned again. When `current` has this very snapshot the answer is NV_OUTCOME_UNKNOWN, so that nothing is
+ * deleted (C6). `current` need not outlive the call. */
 NV_MUST_USE nv_status snapshot_builder_build(table_change *out, snapshot_builder *builder,
                                              const table_metadata *current, nv_arena *arena, nv_error *err);
 

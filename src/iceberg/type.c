@@ -1,7 +1,5 @@
 #include "iceberg/type.h"
 
-enum { MAX_PRECISION = 38 };
-
 static const char *const NAMES[] = {
     [TYPE_BOOLEAN] = "boolean",
     [TYPE_INT] = "int",
@@ -53,7 +51,7 @@ static bool parse_suffix(field_type *type, const char *text)
             return false;
         type->precision = digits[0];
         type->scale = digits[1];
-        return type->precision >= 1 && type->precision <= MAX_PRECISION && type->scale <= MAX_PRECISION;
+        return type->precision >= 1 && type->precision <= TYPE_MAX_PRECISION && type->scale <= TYPE_MAX_PRECISION;
     case TYPE_FIXED: return type_parse_parameters(&type->length, 1, text, "[]");
     case TYPE_GEOMETRY:
     case TYPE_GEOGRAPHY: return *text == '\0' || g_str_has_suffix(text, ")");

@@ -29,6 +29,8 @@ typedef enum {
     TYPE_MAP,
 } type_kind;
 
+enum { TYPE_MAX_PRECISION = 38 };
+
 typedef struct schema_field schema_field;
 
 typedef struct {

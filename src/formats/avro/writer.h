@@ -37,8 +37,11 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(avro_writer, avro_writer_clear)
 /* Bytes as they are: a fixed, a float or a double. */
 static inline void avro_put_raw(avro_writer *writer, nv_bytes bytes)
 {
-    if (nv_buffer_append(&writer->block, bytes.data, bytes.size, &writer->failure) != NV_OK)
-        writer->block.size = 0;
+    nv_buffer *block = &writer->block;
+    if (bytes.size > 0 && nv_buffer_reserve(block, bytes.size, &writer->failure) == NV_OK) {
+        memcpy(block->data + block->size, bytes.data, bytes.size);
+        block->size += bytes.size;
+    }
 }
 
 /* An int, a long, a union's branch, or the length of an array's block. */
