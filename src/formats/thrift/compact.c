@@ -156,3 +156,9 @@ void thrift_put_binary(thrift_writer *writer, int id, nv_bytes value)
     put_varint(writer, value.size);
     thrift_put_encoded(writer, value);
 }
+
+void thrift_put_encoded_struct(thrift_writer *writer, int id, nv_bytes encoded)
+{
+    put_field(writer, id, THRIFT_STRUCT);
+    thrift_put_encoded(writer, encoded);
+}

@@ -108,3 +108,4 @@ void thrift_put_i64(thrift_writer *writer, int id, int64_t value);
 void thrift_put_binary(thrift_writer *writer, int id, nv_bytes value);
 /* Bytes that are already in this protocol. */
 void thrift_put_encoded(thrift_writer *writer, nv_bytes encoded);
+void thrift_put_encoded_struct(thrift_writer *writer, int id, nv_bytes encoded);
