@@ -1,5 +1,6 @@
 #include "iceberg/manifest_format.h"
 
+#include "formats/avro/name.h"
 #include "iceberg/properties.h"
 
 #include <inttypes.h>
@@ -92,29 +93,13 @@ static json_t *partition_value_type(const partition_field *field)
     }
 }
 
-/* Avro names are ASCII identifiers, and unique within their record. */
-static const char *avro_name(const char *name, json_t *taken, nv_arena *arena)
-{
-    g_autoptr(GString) valid = g_string_new(g_ascii_isdigit(*name) || !*name ? "_" : "");
-    for (; *name; name = g_utf8_next_char(name)) {
-        if (g_ascii_isalnum(*name) || *name == '_')
-            g_string_append_c(valid, *name);
-        else
-            g_string_append_printf(valid, "_x%X", g_utf8_get_char(name));
-    }
-    while (json_object_get(taken, valid->str))
-        g_string_append_c(valid, '_');
-    json_object_set_new(taken, valid->str, json_true());
-    return nv_arena_text(arena, valid->str);
-}
-
 static json_t *partition_record(const partition_spec *spec, nv_arena *arena)
 {
     g_autoptr(json_t) taken = json_object();
     json_t *fields = json_array();
     for (size_t i = 0; i < spec->field_count; i++) {
         const partition_field *field = &spec->fields[i];
-        const char *name = avro_name(field->name, taken, arena);
+        const char *name = avro_name_of(field->name, taken, arena);
         json_t *added = add_nullable(fields, field->field_id, name, partition_value_type(field));
         if (strcmp(name, field->name) != 0)
             json_object_set_new(added, "iceberg-field-name", json_string(field->name));

@@ -212,8 +212,8 @@ static void write_chunk(thrift_writer *out, const parquet_file_writer *writer, c
 {
     thrift_begin(out, THRIFT_BARE);
     thrift_put_i64(out, 2, 0);
-    thrift_put_encoded_struct(out, 3,
-                              nv_bytes_of(writer->metadata.data + record->metadata.offset, (size_t)record->metadata.size));
+    thrift_put_encoded_struct(
+        out, 3, nv_bytes_of(writer->metadata.data + record->metadata.offset, (size_t)record->metadata.size));
     thrift_put_i64(out, 4, writer->size + (int64_t)writer->column_indexes.size + record->offset_index.offset);
     thrift_put_i32(out, 5, record->offset_index.size);
     if (record->column_index.size > 0) {

@@ -140,8 +140,8 @@ static nv_status read_chunk(parquet_chunk *chunk, nv_cursor *in, const parquet_n
     return NV_OK;
 }
 
-static nv_status read_row_group(parquet_row_group *group, nv_cursor *in, const parquet_schema *schema,
-                                int64_t data_end, nv_arena *arena, nv_error *err)
+static nv_status read_row_group(parquet_row_group *group, nv_cursor *in, const parquet_schema *schema, int64_t data_end,
+                                nv_arena *arena, nv_error *err)
 {
     for (thrift_field field = {0}; thrift_next(in, &field);) {
         thrift_type element;

@@ -12,8 +12,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(parquet_page_decoder, parquet_page_decoder_free)
 
 void parquet_page_decoder_begin_chunk(parquet_page_decoder *decoder, const parquet_node *column, codec_kind codec);
 /* Takes the chunk's dictionary page, or its next data page, whose body must stay in place until it is used up. */
-NV_MUST_USE nv_status parquet_page_decoder_open(parquet_page_decoder *decoder, const parquet_page *page,
-                                                nv_error *err);
+NV_MUST_USE nv_status parquet_page_decoder_open(parquet_page_decoder *decoder, const parquet_page *page, nv_error *err);
 /* Entries of the open page that have not been handed out. */
 size_t parquet_page_decoder_left(const parquet_page_decoder *decoder);
 /* The next entries of the open page, in which at most `max_rows` rows begin. Unless a row is very long, a batch ends

@@ -45,7 +45,7 @@ static parquet_statistics next_statistics(parquet_page_index *index)
     bool only_nulls = nv_cursor_u8(&index->null_pages) == THRIFT_TRUE;
     nv_bytes min = thrift_binary(&index->mins, THRIFT_BINARY);
     nv_bytes max = thrift_binary(&index->maxes, THRIFT_BINARY);
-    parquet_statistics statistics = {.null_count = thrift_int(&index->null_counts, THRIFT_I64)};
+    parquet_statistics statistics = {.inexact = true, .null_count = thrift_int(&index->null_counts, THRIFT_I64)};
     if (index->null_pages.failed || index->mins.failed || index->maxes.failed || index->null_counts.failed)
         return (parquet_statistics){.null_count = -1};
     if (!only_nulls) {

@@ -7,16 +7,19 @@ parquet_statistics parquet_statistics_read(nv_cursor *in, thrift_type type)
     parquet_statistics statistics = {.null_count = -1};
     if (!thrift_struct(in, type))
         return statistics;
+    bool exact_max = false;
+    bool exact_min = false;
     for (thrift_field field = {0}; thrift_next(in, &field);) {
         switch (field.id) {
         case 3: statistics.null_count = thrift_int(in, field.type); break;
         case 5: statistics.max = thrift_binary(in, field.type); break;
         case 6: statistics.min = thrift_binary(in, field.type); break;
-        case 7:
-        case 8: statistics.inexact |= !thrift_bool(in, field.type); break;
+        case 7: exact_max = thrift_bool(in, field.type); break;
+        case 8: exact_min = thrift_bool(in, field.type); break;
         default: thrift_skip(in, field.type);
         }
     }
+    statistics.inexact = !exact_max || !exact_min;
     return statistics;
 }
 

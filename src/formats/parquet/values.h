@@ -34,9 +34,9 @@ typedef struct {
 /* The value at `*at`, without its length; moves on to the next. */
 static inline nv_bytes parquet_value_next(const uint8_t **at, size_t width)
 {
-    nv_bytes value = width ? nv_bytes_of(*at, width) : nv_bytes_of(*at + 4, nv_load_u32(*at));
-    *at = value.data + value.size;
-    return value;
+    nv_bytes next = width ? nv_bytes_of(*at, width) : nv_bytes_of(*at + 4, nv_load_u32(*at));
+    *at = next.data + next.size;
+    return next;
 }
 
 static inline nv_bytes parquet_dictionary_value(const parquet_dictionary *dictionary, size_t index)

@@ -65,10 +65,10 @@ static inline int64_t thrift_int(nv_cursor *in, thrift_type type)
 
 static inline int32_t thrift_i32(nv_cursor *in, thrift_type type)
 {
-    int64_t value = thrift_int(in, type);
-    if (value != (int32_t)value)
+    int64_t wide = thrift_int(in, type);
+    if (wide != (int32_t)wide)
         nv_cursor_fail(in);
-    return (int32_t)value;
+    return (int32_t)wide;
 }
 
 static inline bool thrift_bool(nv_cursor *in, thrift_type type)

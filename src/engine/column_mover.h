@@ -1,0 +1,57 @@
+/* Moves one output column's rows from input chunks to its writer, each page by the cheapest route that is allowed. */
+#pragma once
+
+#include "engine/batch_adapter.h"
+#include "engine/column_reader.h"
+
+/* Consecutive rows of one input row group. A row group's slices are moved in order, and without gaps. */
+typedef struct {
+    const input_file *file;
+    size_t row_group;
+    int64_t first_row;
+    int64_t row_count;
+    bool whole_output; /* it is all of the row group, and will be all of an output's */
+} row_slice;
+
+/* Which plain pages are good enough to keep as they are. */
+typedef struct {
+    int64_t min_page_size; /* uncompressed; INT64_MAX for none */
+    bool forgo_dictionary; /* also when that costs the chunk its dictionary */
+} splice_policy;
+
+/* The input pages that were decoded. */
+typedef struct {
+    int64_t count;
+    int64_t entry_count;
+    int64_t stored_size;
+    int64_t uncompressed_size;
+} page_tally;
+
+typedef struct {
+    const file_layout *layout;
+    size_t column;
+    const nv_runtime *runtime;
+    parquet_column_writer *writer;
+    splice_policy policy;
+    column_reader reader;
+    batch_adapter adapter;
+    parquet_summary summary;
+    nv_buffer gathered;
+    int64_t route_bytes[ROUTE_COUNT];
+    page_tally spliceable; /* those that only the policy kept from being spliced */
+    page_tally dictionary_encoded;
+} column_mover;
+
+/* It begins by splicing nothing, and must stay in place until it is released. */
+void column_mover_init(column_mover *mover, const file_layout *layout, size_t column, parquet_column_writer *writer,
+                       const rewrite_environment *environment);
+void column_mover_release(column_mover *mover);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(column_mover, column_mover_release)
+
+/* Moves the slices, and pauses the writer. */
+NV_MUST_USE nv_status column_mover_move(column_mover *mover, const row_slice *slices, size_t count, nv_error *err);
+
+/* The chunk that an output column's values come from; NULL for a field that the file lacks. */
+const parquet_chunk *row_slice_chunk(const row_slice *slice, size_t column);
+/* Whether that chunk has the output's type, levels and codec (P1). */
+bool row_slice_matches_output(const row_slice *slice, const file_layout *layout, size_t column);

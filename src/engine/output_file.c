@@ -1,0 +1,98 @@
+#include "engine/output_file.h"
+
+#include "engine/stored_value.h"
+#include "iceberg/locations.h"
+
+static nv_status write_parts(void *context, const nv_bytes *parts, size_t count, nv_error *err)
+{
+    output_file *output = context;
+    if (!output->stream) {
+        const output_settings *settings = output->layout->output;
+        const char *name = nv_arena_printf(output->arena, "%s-%05zu.parquet", settings->name_prefix, ++output->started);
+        NV_TRY(locations_new_data_file(&output->path, settings->table_location, settings->properties, settings->spec,
+                                       settings->partition, name, output->arena, err));
+        NV_TRY(storage_create(output->store, &output->stream, output->path, err));
+    }
+    return storage_writer_append(output->stream, parts, count, err);
+}
+
+void output_file_init(output_file *output, const file_layout *layout, const rewrite_environment *environment,
+                      nv_arena *arena)
+{
+    *output = (output_file){.layout = layout, .store = environment->store, .arena = arena};
+    output->parquet = parquet_file_writer_new(&layout->file, write_parts, output, environment->runtime);
+}
+
+void output_file_release(output_file *output)
+{
+    storage_writer_free(g_steal_pointer(&output->stream));
+    parquet_file_writer_free(g_steal_pointer(&output->parquet));
+}
+
+static void add_count(field_counts *counts, int32_t field_id, int64_t count, nv_arena *arena)
+{
+    field_count *items = (field_count *)counts->items;
+    *NV_ARENA_PUSH(arena, items, counts->count) = (field_count){field_id, count};
+    counts->items = items;
+}
+
+static void add_bound(field_bounds *bounds, int32_t field_id, nv_bytes bound, nv_arena *arena)
+{
+    field_bound *items = (field_bound *)bounds->items;
+    if (bound.data)
+        *NV_ARENA_PUSH(arena, items, bounds->count) = (field_bound){field_id, bound};
+    bounds->items = items;
+}
+
+/* R26 */
+static void add_metrics(file_metrics *metrics, const layout_column *column, const parquet_column_totals *totals,
+                        nv_arena *arena)
+{
+    const schema_field *field = column->field;
+    const parquet_statistics *statistics = &totals->summary.statistics;
+    if (column->metrics.kind != METRICS_NONE || field->repeated)
+        add_count(&metrics->column_sizes, field->id, totals->stored_size, arena);
+    if (column->metrics.kind == METRICS_NONE)
+        return;
+    add_count(&metrics->value_counts, field->id, totals->entry_count, arena);
+    add_count(&metrics->null_value_counts, field->id, statistics->null_count, arena);
+    if (type_is_floating(&field->type))
+        add_count(&metrics->nan_value_counts, field->id, statistics->nan_count, arena);
+
+    /* Readers disagree on the order of UUIDs (R10), so only a single value bounds itself for all of them. */
+    if (!statistics->min.data || (field->type.kind == TYPE_UUID && !nv_bytes_equal(statistics->min, statistics->max)))
+        return;
+    value least = stored_value_read(totals->summary.type, statistics->min);
+    value greatest = stored_value_read(totals->summary.type, statistics->max);
+    add_bound(&metrics->lower_bounds, field->id, metrics_lower_bound(column->metrics, &field->type, least, arena),
+              arena);
+    add_bound(&metrics->upper_bounds, field->id, metrics_upper_bound(column->metrics, &field->type, greatest, arena),
+              arena);
+}
+
+nv_status output_file_finish(output_file *output, data_file *out, nv_error *err)
+{
+    const file_layout *layout = output->layout;
+    parquet_file_totals totals;
+    NV_TRY(parquet_file_writer_finish(output->parquet, &totals, err));
+    NV_TRY(storage_writer_finish(output->stream, err));
+    storage_writer_free(g_steal_pointer(&output->stream));
+
+    int64_t *offsets = nv_arena_make(output->arena, int64_t, totals.row_group_count);
+    for (size_t i = 0; i < totals.row_group_count; i++)
+        offsets[i] = totals.row_group_offsets[i];
+    *out = (data_file){
+        .path = output->path,
+        .format = "PARQUET",
+        .spec = layout->output->spec,
+        .partition = partition_copy(layout->output->spec, layout->output->partition, output->arena),
+        .record_count = totals.row_count,
+        .file_size = totals.size,
+        .split_offsets = offsets,
+        .split_offset_count = totals.row_group_count,
+    };
+    for (size_t i = 0; i < layout->schema.column_count; i++)
+        add_metrics(&out->metrics, &layout->columns[i], &totals.columns[i], output->arena);
+    parquet_file_writer_restart(output->parquet);
+    return NV_OK;
+}

@@ -1,0 +1,24 @@
+/* Where each output column comes from in one input file: by field id at every depth (R19, R20, P10). */
+#pragma once
+
+#include "engine/conversion.h"
+#include "engine/layout.h"
+
+/* In `levels`: a null where the table requires a value. */
+enum { LEVEL_FORBIDDEN = UINT8_MAX };
+
+typedef struct {
+    /* The file's column. When the file lacks the field, it is a relative whose levels show where the nearest common
+     * parent is present, or NULL if that is every row. */
+    const parquet_node *column;
+    bool absent;
+    value constant; /* of an absent field, wherever its parent is present; may be null */
+    conversion_kind conversion;
+    /* The output's definition level for each of `column`'s, or for level 0 without one. NULL if they are the same. */
+    const uint8_t *levels;
+    uint8_t parent_repetition; /* entries of a relative that repeat deeper than this are not the field's */
+} column_source;
+
+/* `*out` has one source for each of the layout's columns. A file that cannot be read as the table is NV_REFUSED. */
+NV_MUST_USE nv_status projection_build(const column_source **out, const file_layout *layout,
+                                       const parquet_schema *file_schema, nv_arena *arena, nv_error *err);

@@ -1,0 +1,150 @@
+#include "engine/trial.h"
+
+/* How much larger than a full rewrite the file, and any one column, may become. */
+#define FILE_ALLOWANCE 0.04
+#define COLUMN_ALLOWANCE 0.30
+
+enum {
+    SAMPLE_ROWS = 20000,
+    TINY_CHUNK = 8 << 10, /* uncompressed; never worth splicing */
+    FULL_PAGE = 64 << 10, /* uncompressed; good without a trial */
+    PAGE_OVERHEAD = 48,   /* a header, and an entry in the page index */
+    REFERENCE_ZSTD = 3,
+};
+
+/* Bytes for each row. */
+typedef struct {
+    double rewritten;
+    double spliced; /* 0 if the column is not to be spliced */
+    double work;
+    splice_policy policy;
+} column_trial;
+
+typedef struct {
+    const file_layout *layout;
+    const row_slice *upcoming;
+    size_t count;
+    int64_t expected_rows;
+    const rewrite_environment *environment;
+    column_trial *columns;
+} trial;
+
+/* Moves about a page's worth of rows. */
+static nv_status move_sample(const trial *run, column_mover *mover, const parquet_column_options *options,
+                             nv_error *err)
+{
+    double rows_left = (double)MIN(options->page_row_limit, SAMPLE_ROWS);
+    double bytes_left = (double)options->page_size;
+    for (size_t i = 0; i < run->count && rows_left >= 1 && bytes_left > 0; i++) {
+        row_slice slice = run->upcoming[i];
+        const parquet_chunk *chunk = row_slice_chunk(&slice, mover->column);
+        double row_size = (double)(chunk ? chunk->uncompressed_size + 1 : 1) / (double)slice.row_count;
+        slice.row_count = (int64_t)MIN(MIN((double)slice.row_count, rows_left), MAX(bytes_left / row_size, 1));
+        NV_TRY(column_mover_move(mover, &slice, 1, err));
+        if (slice.row_count < run->upcoming[i].row_count)
+            break;
+        rows_left -= (double)slice.row_count;
+        bytes_left -= row_size * (double)slice.row_count;
+    }
+    return parquet_column_writer_settle(mover->writer, err);
+}
+
+static nv_status try_column(void *context, size_t index, nv_error *err)
+{
+    const trial *run = context;
+    const nv_runtime *runtime = run->environment->runtime;
+    parquet_column_options options = run->layout->file.columns[index];
+    options.bloom_error_rate = 0;
+    if (options.codec == CODEC_ZSTD && options.level == CODEC_DEFAULT_LEVEL)
+        options.level = REFERENCE_ZSTD;
+    g_autoptr(nv_spool) spool = nv_spool_new(runtime->budget);
+    g_autoptr(parquet_column_writer) writer = parquet_column_writer_new(&options, spool, runtime);
+    g_auto(column_mover) mover;
+    column_mover_init(&mover, run->layout, index, writer, run->environment);
+    parquet_column_writer_expect(writer, run->expected_rows);
+    NV_TRY(move_sample(run, &mover, &options, err));
+
+    /* A dictionary serves the whole chunk, though it will still grow. */
+    const parquet_chunk_builder *chunk = parquet_column_writer_chunk(writer);
+    double rows = (double)chunk->row_count;
+    double dictionary = (double)(parquet_column_writer_size(writer).stored - chunk->data_size);
+    column_trial *column = &run->columns[index];
+    column->rewritten = (double)chunk->data_size / rows + dictionary / MAX(rows, (double)run->expected_rows / 4);
+
+    /* One plain page would end the dictionary for all the dictionary-encoded ones after it. */
+    const page_tally *seen = &mover.spliceable;
+    if (seen->count == 0 || (mover.dictionary_encoded.count > 0 && parquet_column_writer_uses_dictionary(writer)))
+        return NV_OK;
+    double scale = (double)chunk->entry_count / rows / (double)seen->entry_count;
+    column->spliced = scale * (double)(seen->stored_size + PAGE_OVERHEAD * (seen->count - 1));
+    column->work = scale * (double)seen->uncompressed_size;
+    column->policy = (splice_policy){MIN(seen->uncompressed_size / seen->count / 4, FULL_PAGE), true};
+    return NV_OK;
+}
+
+static double excess_of(const column_trial *column)
+{
+    return column->spliced > 0 ? column->spliced - column->rewritten : 0;
+}
+
+static void give_up_splicing(column_trial *column)
+{
+    column->spliced = 0;
+    column->policy = (splice_policy){.min_page_size = INT64_MAX};
+}
+
+static void keep_within_allowance(column_trial *columns, size_t count)
+{
+    double over = 0;
+    for (size_t i = 0; i < count; i++) {
+        if (excess_of(&columns[i]) > COLUMN_ALLOWANCE * columns[i].rewritten)
+            give_up_splicing(&columns[i]);
+        over += excess_of(&columns[i]) - FILE_ALLOWANCE * columns[i].rewritten;
+    }
+    while (over > 0) {
+        column_trial *best = NULL;
+        double best_gain = 0;
+        for (size_t i = 0; i < count; i++) {
+            double gain = MIN(excess_of(&columns[i]), over) / (columns[i].work + 1);
+            if (gain > best_gain) {
+                best = &columns[i];
+                best_gain = gain;
+            }
+        }
+        if (!best)
+            return;
+        over -= excess_of(best);
+        give_up_splicing(best);
+    }
+}
+
+static bool anything_to_try(const trial *run)
+{
+    for (size_t i = 0; i < run->count; i++) {
+        for (size_t column = 0; column < run->layout->schema.column_count; column++) {
+            if (row_slice_matches_output(&run->upcoming[i], run->layout, column) &&
+                row_slice_chunk(&run->upcoming[i], column)->uncompressed_size >= TINY_CHUNK)
+                return true;
+        }
+    }
+    return false;
+}
+
+nv_status trial_choose_policies(column_mover *movers, const file_layout *layout, const row_slice *upcoming,
+                                size_t count, int64_t expected_rows, const rewrite_environment *environment,
+                                nv_error *err)
+{
+    size_t column_count = layout->schema.column_count;
+    g_autofree column_trial *columns = g_new0(column_trial, column_count);
+    for (size_t i = 0; i < column_count; i++)
+        columns[i].policy.min_page_size = (int64_t)MIN(layout->file.columns[i].page_size / 2, FULL_PAGE);
+
+    trial run = {layout, upcoming, count, expected_rows, environment, columns};
+    if (anything_to_try(&run)) {
+        NV_TRY(nv_pool_for(environment->runtime->pool, column_count, try_column, &run, err));
+        keep_within_allowance(columns, column_count);
+    }
+    for (size_t i = 0; i < column_count; i++)
+        movers[i].policy = columns[i].policy;
+    return NV_OK;
+}
