@@ -1,0 +1,137 @@
+"""Takes the measurements of one workload."""
+
+import json
+import shutil
+import statistics
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from functools import partial
+from itertools import chain
+from pathlib import Path
+
+from bench import timed
+from bench.engines import open_duckdb
+from bench.peers import Job, Rewriter
+from bench.workloads import BenchTable, open_tenfold
+
+SCAN_RUNS = 7
+
+
+@dataclass
+class Measurements:
+    """Times are in seconds. Each dictionary is keyed by tool; what was not asked for is absent."""
+
+    input_files: int
+    input_bytes: int
+    neve_runs: list[float] = field(default_factory=list)
+    compaction: dict[str, float] = field(default_factory=dict)
+    output_bytes: dict[str, int] = field(default_factory=dict)
+    scan: dict[str, float] = field(default_factory=dict)
+    planning: dict[str, float] = field(default_factory=dict)
+    # Keyed by the input: "1x" or "10x".
+    peak_memory: dict[str, int] = field(default_factory=dict)
+
+
+def seconds(action: Callable[[], object]) -> float:
+    start = time.perf_counter()
+    action()
+    return time.perf_counter() - start
+
+
+def total_size(paths: Iterable[Path]) -> int:
+    return sum(path.stat().st_size for path in paths)
+
+
+def row_fingerprint(table: BenchTable) -> object:
+    """Depends on every value of every row, and not on their order."""
+    with open_duckdb() as connection:
+        query = "SELECT count(*), sum(hash(t)) FROM iceberg_scan(?) t"
+        return connection.execute(query, [table.load().metadata_location]).fetchall()
+
+
+def scan_times(outputs: dict[str, list[Path]]) -> dict[str, float]:
+    """DuckDB's best time to decode every column. The tools take turns, so that a slow spell affects them alike."""
+    with open_duckdb() as connection:
+        connection.execute("SET enable_external_file_cache = false")
+
+        def scan(paths: list[Path]) -> None:
+            connection.execute(f"EXPLAIN ANALYZE FROM read_parquet({list(map(str, paths))}, hive_partitioning = false)")
+
+        rounds = [{tool: seconds(partial(scan, paths)) for tool, paths in outputs.items()} for _ in range(SCAN_RUNS)]
+    return {tool: min(times[tool] for times in rounds) for tool in outputs}
+
+
+@dataclass(frozen=True)
+class Bench:
+    neve: Path
+    scratch: Path
+    others: dict[str, Rewriter]
+    neve_runs: int
+    peer_runs: int
+
+    def run_neve(self, command: str, table: BenchTable) -> tuple[float, int]:
+        """The whole process's seconds and peak memory, from the table as it was built."""
+        table.restore()
+        arguments = [command, table.name, "--uri", table.uri, "--state", f"{self.scratch}/state.db", "--format", "json"]
+        run = subprocess.run([sys.executable, timed.__file__, self.neve, *arguments], capture_output=True, text=True)
+        if run.returncode != 0:
+            raise RuntimeError(f"neve {command} {table.name} failed:\n{run.stdout}{run.stderr}")
+        (report,) = json.loads(run.stdout)["tables"]
+        if any(operation["outcome"] != "success" for operation in report.get("operations", ())):
+            raise RuntimeError(f"neve {command} {table.name} did not do the work:\n{run.stdout}")
+        elapsed, peak = run.stderr.split()[-2:]
+        return float(elapsed), int(peak)
+
+    def run_other(self, tool: str, job: Job) -> float:
+        shutil.rmtree(job.output, ignore_errors=True)
+        job.output.mkdir()
+        job.table.restore()
+        return seconds(partial(self.others[tool], job))
+
+    def compaction(self, table: BenchTable) -> Measurements:
+        """neve's median run beside each other tool's best, and the quality of neve's output beside pyarrow's."""
+        partitions = table.partitions()
+        inputs = list(chain(*partitions))
+        found = Measurements(len(inputs), total_size(inputs))
+        # This also brings the input into the page cache, for every tool alike.
+        expected_rows = row_fingerprint(table)
+
+        outputs = {}
+        for tool in self.others:
+            job = Job(table, partitions, self.scratch / tool)
+            found.compaction[tool] = min(self.run_other(tool, job) for _ in range(self.peer_runs))
+            print(f"{table.name}: {tool} {found.compaction[tool]:.2f} s", file=sys.stderr)
+            if tool == "pyarrow":
+                outputs[tool] = sorted(job.output.iterdir())
+            else:
+                shutil.rmtree(job.output)
+
+        runs = [self.run_neve("compact", table) for _ in range(self.neve_runs)]
+        found.neve_runs = [elapsed for elapsed, _ in runs]
+        found.compaction["neve"] = statistics.median(found.neve_runs)
+        found.peak_memory["1x"] = max(peak for _, peak in runs)
+        if row_fingerprint(table) != expected_rows:
+            raise RuntimeError(f"neve changed the rows of {table.name}")
+
+        outputs["neve"] = list(chain(*table.partitions()))
+        found.output_bytes = {tool: total_size(paths) for tool, paths in outputs.items()}
+        found.scan = scan_times(outputs)
+        table.restore()
+        return found
+
+    def tenfold_peak_memory(self, table: BenchTable) -> int:
+        tenfold = open_tenfold(table)
+        _, peak = self.run_neve("compact", tenfold)
+        tenfold.restore()
+        return peak
+
+    def planning(self, table: BenchTable) -> dict[str, float]:
+        """The whole `neve health` process beside PyIceberg's `plan_files` alone, on a table already loaded."""
+        loaded = table.load()
+        return {
+            "neve": statistics.median(self.run_neve("health", table)[0] for _ in range(self.neve_runs)),
+            "pyiceberg": min(seconds(lambda: list(loaded.scan().plan_files())) for _ in range(self.peer_runs)),
+        }

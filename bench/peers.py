@@ -1,0 +1,101 @@
+"""The same compaction by other tools, each given every core and zstd level 3.
+
+Only the work is timed, not the start of Python or the JVM. DuckDB and pyarrow are handed the list of files, and
+neither commit nor sync what they write.
+"""
+
+import os
+import shutil
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import duckdb
+import pyarrow.parquet as pq
+
+from bench.engines import spark_on_lake, start_spark
+from bench.workloads import BenchTable
+
+CORES = len(os.sched_getaffinity(0))
+SPARK_SETTINGS = {
+    "spark.driver.memory": "6g",
+    "spark.driver.extraJavaOptions": "-XX:+UseParallelGC",
+    "spark.sql.iceberg.compression-codec": "zstd",
+    "spark.sql.iceberg.compression-level": "3",
+}
+
+
+@dataclass(frozen=True)
+class Job:
+    table: BenchTable
+    partitions: list[list[Path]]
+    # An empty folder for the tools that write outside the table.
+    output: Path
+
+    def rewrites(self) -> list[tuple[list[Path], Path]]:
+        return [(inputs, self.output / f"{number}.parquet") for number, inputs in enumerate(self.partitions)]
+
+    def in_parallel(self, rewrite: Callable[[list[Path], Path], None]) -> None:
+        with ThreadPoolExecutor(CORES) as pool:
+            list(pool.map(lambda pair: rewrite(*pair), self.rewrites()))
+
+
+def copy_bytes(job: Job, sync: bool = False) -> None:
+    def concatenate(inputs: list[Path], output: Path) -> None:
+        with output.open("wb", buffering=0) as target:
+            for path in inputs:
+                with path.open("rb", buffering=0) as source:
+                    shutil.copyfileobj(source, target, 1 << 20)
+            if sync:
+                os.fsync(target.fileno())
+
+    job.in_parallel(concatenate)
+
+
+def rewrite_with_duckdb(job: Job) -> None:
+    with duckdb.connect(config={"threads": CORES, "preserve_insertion_order": False}) as connection:
+        for inputs, output in job.rewrites():
+            connection.execute(
+                f"COPY (FROM read_parquet(?, hive_partitioning = false)) TO '{output}'"
+                " (FORMAT parquet, COMPRESSION zstd, COMPRESSION_LEVEL 3)",
+                [list(map(str, inputs))],
+            )
+
+
+def rewrite_with_pyarrow(job: Job) -> None:
+    def rewrite(inputs: list[Path], output: Path) -> None:
+        rows = pq.read_table(inputs, partitioning=None)
+        pq.write_table(rows, output, compression="zstd", compression_level=3, store_decimal_as_integer=True)
+
+    job.in_parallel(rewrite)
+
+
+class SparkRewriter:
+    """Starts Spark at once, so that the start is in no measurement, and keeps it warm from run to run."""
+
+    def __init__(self, scratch: Path) -> None:
+        self._spark = start_spark(scratch, SPARK_SETTINGS)
+        # Hadoop would write and check a checksum file beside each local file, which it does not on an object store.
+        java: Any = self._spark._jvm
+        disk = java.org.apache.hadoop.fs.FileSystem.getLocal(java.org.apache.hadoop.conf.Configuration())
+        disk.setWriteChecksum(False)
+        disk.setVerifyChecksum(False)
+
+    def __call__(self, job: Job) -> None:
+        session = spark_on_lake(self._spark, job.table.lake)
+        (result,) = session.sql(f"CALL system.rewrite_data_files('{job.table.name}')").collect()
+        if result["rewritten_data_files_count"] != sum(map(len, job.partitions)):
+            raise RuntimeError(f"Spark did not rewrite every file of {job.table.name}: {result}")
+
+
+Rewriter = Callable[[Job], None]
+
+# Floors to measure against, not compactors to beat.
+COPIES: dict[str, Rewriter] = {"copy": copy_bytes, "copy+fsync": lambda job: copy_bytes(job, sync=True)}
+PEERS: dict[str, Callable[[Path], Rewriter]] = {
+    "duckdb": lambda _: rewrite_with_duckdb,
+    "pyarrow": lambda _: rewrite_with_pyarrow,
+    "spark": SparkRewriter,
+}
