@@ -33,10 +33,11 @@ def preserved(table: Table, *filters: str, **keywords) -> Iterator[None]:
     rows.assert_unchanged()
 
 
-def audit(table: Table, before: Metadata) -> None:
+def audit(table: Table, before: Metadata, files_exist: bool = True) -> None:
     """Checks that every snapshot's files exist, and the details of each rewrite committed since `before`."""
     after = table.metadata
-    assert [path for path in after.reachable() if not path.exists()] == []
+    if files_exist:
+        assert [path for path in after.reachable() if not path.exists()] == []
     assert after["table-uuid"] == before["table-uuid"]
     assert after.get("last-sequence-number", 0) >= before.get("last-sequence-number", 0), "E9"
     for log in ("snapshot-log", "metadata-log"):

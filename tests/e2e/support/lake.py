@@ -1,8 +1,11 @@
 """A SQLite catalog with its warehouse, shared by neve, PyIceberg and Spark, and the tables in it."""
 
+import os
+import random
 import sqlite3
-from collections.abc import Callable, Iterable
-from contextlib import closing
+import time
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import closing, contextmanager
 from functools import cached_property
 from pathlib import Path
 
@@ -10,9 +13,11 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pyiceberg.table
 from pyiceberg.io.pyarrow import parquet_file_to_data_file, schema_to_pyarrow
+from pyiceberg.manifest import DataFile, DataFileContent, FileFormat
 from pyiceberg.partitioning import PartitionField, PartitionSpec
 from pyiceberg.schema import Schema
 from pyiceberg.transforms import parse_transform
+from pyiceberg.typedef import Record
 from pyiceberg.types import LongType, NestedField, StringType
 from pyspark.sql import SparkSession
 
@@ -29,9 +34,21 @@ SCHEMA = Schema(
 REGIONS = ("east", "north", "west")
 
 
+# Arguments of `expire` and `maintain` that keep only what refs need, and of `compact` that merge any two small files.
+EXPIRE_ALL = ("--older-than", "0s", "--retain-last", "1")
+MAINTAIN_ALL = ("--expire-older-than", "0s", "--retain-last", "1")
+MERGE_PAIRS = ("-o", "min-input-files=2")
+
+
 def simple_rows(ids: Iterable[int], region: str = "east") -> list[dict]:
     """Rows of SCHEMA."""
     return [{"id": id_, "region": region, "note": None if id_ % 7 == 0 else f"note {id_}"} for id_ in ids]
+
+
+def bulky_rows(ids: range, region: str = "east") -> list[dict]:
+    """Rows of SCHEMA that take about 100 bytes each however they are compressed."""
+    noise = random.Random(ids.start)
+    return [{"id": id_, "region": region, "note": noise.randbytes(92).hex()} for id_ in ids]
 
 
 class Table:
@@ -45,8 +62,7 @@ class Table:
     @property
     def metadata_location(self) -> str:
         query = "SELECT metadata_location FROM iceberg_tables WHERE table_namespace || '.' || table_name = ?"
-        with closing(sqlite3.connect(self.lake.database, timeout=60)) as database:
-            return database.execute(query, [self.name]).fetchone()[0]
+        return self.lake.query(query, self.name)[0][0]
 
     @property
     def metadata(self) -> Metadata:
@@ -66,23 +82,25 @@ class Table:
         """Runs a statement in Spark, with `$table` standing for this table."""
         return self.lake.spark.sql(statement.replace("$table", self.spark_name)).collect()
 
-    def append(self, rows: list[dict] | pa.Table, **keywords) -> None:
-        table = self.load()
-        table.append(_as_arrow(rows, table), **keywords)
+    def as_arrow(self, rows: list[dict]) -> pa.Table:
+        """The rows in the table's current schema, with its field ids."""
+        return pa.Table.from_pylist(rows, schema_to_pyarrow(self.load().schema()))
+
+    def append(self, rows: list[dict], **keywords) -> None:
+        self.load().append(self.as_arrow(rows), **keywords)
 
     def overwrite(self, rows: list[dict]) -> None:
-        table = self.load()
-        table.overwrite(_as_arrow(rows, table))
+        self.load().overwrite(self.as_arrow(rows))
 
     def set_properties(self, properties: dict[str, object]) -> None:
         self.load().transaction().set_properties(properties).commit_transaction()
 
-    def write_file(self, name: str, rows: list[dict] | pa.Table, **parquet_options) -> Path:
+    def write_file(self, name: str, rows: list[dict], **parquet_options) -> Path:
         """Writes a data file with field ids, without committing it."""
         path = self.folder / "data" / name
         path.parent.mkdir(parents=True, exist_ok=True)
         options = {"compression": "zstd", "store_decimal_as_integer": True, "store_schema": False}
-        pq.write_table(_as_arrow(rows, self.load()), path, **(options | parquet_options))
+        pq.write_table(self.as_arrow(rows), path, **(options | parquet_options))
         return path
 
     def register(self, *locations: str | Path) -> None:
@@ -91,6 +109,42 @@ class Table:
         with table.transaction() as transaction, transaction.update_snapshot().fast_append() as append:
             for location in locations:
                 append.append_data_file(parquet_file_to_data_file(table.io, table.metadata, str(location)))
+
+    def register_imaginary(self, *commits: list[tuple[tuple, int]]) -> None:
+        """Appends a manifest of (partition, size) for each list. The files are not written: only metadata is."""
+        with self.load().transaction() as transaction:
+            for files in commits:
+                with transaction.update_snapshot().fast_append() as append:
+                    for number, (partition, size) in enumerate(files):
+                        append.append_data_file(
+                            DataFile.from_args(
+                                content=DataFileContent.DATA,
+                                file_path=f"{transaction.table_metadata.location}/data/{append.commit_uuid}-{number}",
+                                file_format=FileFormat.PARQUET,
+                                partition=Record(*partition),
+                                record_count=1000,
+                                file_size_in_bytes=size,
+                            )
+                        )
+
+    def add_stray(self, name: str = "data/stray.parquet") -> Path:
+        """Leaves a file that nothing refers to."""
+        path = self.folder / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(b"stray")
+        return path
+
+    def age_files(self, days: float = 30) -> None:
+        then = time.time() - days * 86_400
+        for path in self.files_on_disk():
+            os.utime(path, (then, then))
+
+    def unreferenced_files(self) -> set[Path]:
+        """Files in the table's folder that its metadata does not name, but for Hadoop's hidden checksums."""
+        metadata = self.metadata
+        return (
+            {path for path in self.files_on_disk() if path.suffix != ".crc"} - metadata.reachable() - metadata.logged()
+        )
 
     def files_on_disk(self) -> dict[Path, tuple[int, int]]:
         """The size and modification time of every file under the table's folder."""
@@ -114,24 +168,34 @@ class FilesystemTable(Table):
         return pyiceberg.table.StaticTable.from_metadata(self.metadata_location)
 
 
-def _as_arrow(rows: list[dict] | pa.Table, table: pyiceberg.table.Table) -> pa.Table:
-    schema = schema_to_pyarrow(table.schema())
-    return rows.cast(schema) if isinstance(rows, pa.Table) else pa.Table.from_pylist(rows, schema)
-
-
 class Lake:
     def __init__(self, folder: Path, neve: Neve, start_spark: Callable[[], SparkSession]):
         self.folder = folder
         self.database = folder / "catalog.db"
         self.uri = f"sqlite:///{self.database}"
         self.catalog = open_catalog(folder)
-        self.catalog.create_namespace("db")
+        self.catalog.create_namespace_if_not_exists("db")
         self.neve = neve.with_options("--uri", self.uri)
         self._start_spark = start_spark
 
     @cached_property
     def spark(self) -> SparkSession:
         return spark_on_lake(self._start_spark(), self.folder)
+
+    def query(self, statement: str, *parameters: str) -> list[tuple]:
+        """Runs SQL on the catalog's own database."""
+        with closing(sqlite3.connect(self.database, timeout=60, isolation_level=None)) as database:
+            return database.execute(statement, parameters).fetchall()
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        """Holds the catalog's write lock, as a stalled writer would."""
+        with closing(sqlite3.connect(self.database, isolation_level=None)) as database:
+            database.execute("BEGIN IMMEDIATE")
+            yield
+
+    def table(self, name: str) -> Table:
+        return Table(self, name)
 
     def create(
         self,
@@ -154,7 +218,7 @@ class Lake:
         text_properties = {key: str(value) for key, value in (properties or {}).items()}
         self.catalog.create_namespace_if_not_exists(name.rpartition(".")[0])
         self.catalog.create_table(name, schema, location, PartitionSpec(*fields), properties=text_properties)
-        return Table(self, name)
+        return self.table(name)
 
     def small_files(self, name: str = "db.orders", commits: int = 6, partitioned: bool = False, **keywords) -> Table:
         """A table of SCHEMA with ids from 0. Each commit adds ten rows in one file, or one such file per region."""

@@ -2,19 +2,16 @@
 
 import gzip
 import json
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
 import fastavro
 
+from bench.make_lake import local_path
+
 EXISTING, ADDED, DELETED = 0, 1, 2
 DATA, POSITION_DELETES, EQUALITY_DELETES = 0, 1, 2
-
-
-def local_path(location: str) -> Path:
-    return Path(re.sub(r"^file:(//)?", "", location))
 
 
 def read_avro(location: str) -> tuple[dict[str, str], list[dict]]:
