@@ -257,11 +257,10 @@ static nv_status check_ownership(const expiry *run, nv_error *err)
 }
 
 nv_status expire_run(operation_result *out, const operation_context *context, const table_metadata *metadata,
-                     const expire_options *options, nv_arena *arena G_GNUC_UNUSED, nv_error *err)
+                     const expire_options *options, nv_arena *arena, nv_error *err)
 {
-    g_autoptr(nv_arena) scratch = nv_arena_new(context->io->runtime->budget);
     expiry run = {context, options,  operation_now_ms(context),
-                  scratch, metadata, .retained = reachable_new(context, &(prefix_aliases){0}, scratch)};
+                  arena,   metadata, .retained = reachable_new(context, &(prefix_aliases){0}, arena)};
     NV_TRY(operation_check_table(context, metadata, err));
     NV_TRY(plan_snapshots(&run.first, &run, metadata, err));
     note_held_snapshots(out, &run.first);

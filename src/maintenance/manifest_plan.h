@@ -28,7 +28,7 @@ typedef struct {
     int64_t input_count;
     int64_t input_bytes;
     int64_t entry_count;
-    int64_t expected_outputs; /* at most */
+    int64_t expected_outputs; /* an estimate */
     const char *reason;       /* why a rewrite helps, or why it would not */
     const char *layout;
 } manifest_plan;

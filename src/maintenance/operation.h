@@ -3,7 +3,8 @@
  *     nv_status NAME_run(operation_result *out, const operation_context *context, const table_metadata *metadata,
  *                        const NAME_options *options, nv_arena *arena, nv_error *err);
  *
- * Its caller makes `*out` with operation_begin, passes the status to operation_end, and then records the event. */
+ * What it reads stays in `arena`, which may be freed as soon as it returns. Its caller makes `*out` with
+ * operation_begin, passes the status to operation_end, and then records the event. */
 #pragma once
 
 #include "catalog/catalog.h"
