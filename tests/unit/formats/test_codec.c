@@ -1,0 +1,77 @@
+#include "support/unit.h"
+
+#include "formats/codec.h"
+
+enum { SIZE = 300000 };
+
+static uint8_t *sample(void)
+{
+    uint8_t *bytes = g_malloc(SIZE);
+    for (size_t i = 0; i < SIZE; i++)
+        bytes[i] = (uint8_t)(i % 97 + i / 5000);
+    return bytes;
+}
+
+static void every_codec_gives_back_its_input_and_rejects_a_cut_or_a_wrong_size(void **state G_GNUC_UNUSED)
+{
+    nv_error err;
+    g_autofree uint8_t *input = sample();
+    g_autofree uint8_t *output = g_malloc(SIZE + 1);
+    for (codec_kind codec = CODEC_NONE; codec <= CODEC_XZ; codec++) {
+        g_auto(nv_buffer) packed = {0};
+        assert_ok(codec_compress(&packed, codec, CODEC_DEFAULT_LEVEL, (nv_bytes){0}, &err));
+        assert_ok(codec_decompress(output, 0, codec, nv_buffer_bytes(&packed), &err));
+
+        packed.size = 0;
+        assert_ok(codec_compress(&packed, codec, 1, nv_bytes_of(input, SIZE), &err));
+        nv_bytes whole = nv_buffer_bytes(&packed);
+        assert_ok(codec_check_framing(SIZE, codec, whole, &err));
+        assert_ok(codec_decompress(output, SIZE, codec, whole, &err));
+        assert_memory_equal(output, input, SIZE);
+        assert_fails(codec_decompress(output, SIZE - 1, codec, whole, &err), NV_CORRUPT, codec_name(codec));
+        assert_fails(codec_decompress(output, SIZE + 1, codec, whole, &err), NV_CORRUPT, codec_name(codec));
+        assert_fails(codec_decompress(output, SIZE, codec, nv_bytes_of(whole.data, whole.size / 2), &err), NV_CORRUPT,
+                     codec_name(codec));
+    }
+}
+
+static void input_of_unknown_length_expands_only_up_to_a_limit(void **state G_GNUC_UNUSED)
+{
+    static const codec_kind CODECS[] = {CODEC_SNAPPY, CODEC_GZIP, CODEC_DEFLATE, CODEC_ZSTD, CODEC_BZIP2, CODEC_XZ};
+    nv_error err;
+    g_autofree uint8_t *input = sample();
+    for (size_t i = 0; i < G_N_ELEMENTS(CODECS); i++) {
+        g_auto(nv_buffer) packed = {0};
+        g_auto(nv_buffer) output = {0};
+        assert_ok(codec_compress(&packed, CODECS[i], CODEC_DEFAULT_LEVEL, nv_bytes_of(input, SIZE), &err));
+        assert_fails(codec_decompress_unsized(&output, SIZE / 2, CODECS[i], nv_buffer_bytes(&packed), &err), NV_CORRUPT,
+                     "expands beyond");
+        assert_ok(codec_decompress_unsized(&output, SIZE_MAX, CODECS[i], nv_buffer_bytes(&packed), &err));
+        assert_true(nv_bytes_equal(nv_buffer_bytes(&output), nv_bytes_of(input, SIZE)));
+    }
+}
+
+static void gzip_members_and_zstd_frames_may_follow_one_another(void **state G_GNUC_UNUSED)
+{
+    static const codec_kind CODECS[] = {CODEC_GZIP, CODEC_ZSTD};
+    nv_error err;
+    for (size_t i = 0; i < G_N_ELEMENTS(CODECS); i++) {
+        g_auto(nv_buffer) packed = {0};
+        uint8_t output[6];
+        assert_ok(codec_compress(&packed, CODECS[i], 1, nv_bytes_of_text("one"), &err));
+        assert_ok(codec_compress(&packed, CODECS[i], 1, nv_bytes_of_text("two"), &err));
+        assert_ok(codec_check_framing(sizeof output, CODECS[i], nv_buffer_bytes(&packed), &err));
+        assert_ok(codec_decompress(output, sizeof output, CODECS[i], nv_buffer_bytes(&packed), &err));
+        assert_memory_equal(output, "onetwo", sizeof output);
+    }
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(every_codec_gives_back_its_input_and_rejects_a_cut_or_a_wrong_size),
+        cmocka_unit_test(input_of_unknown_length_expands_only_up_to_a_limit),
+        cmocka_unit_test(gzip_members_and_zstd_frames_may_follow_one_another),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
