@@ -1,0 +1,252 @@
+"""Whichever route a page takes, the rows keep their values and order, and the file's metadata is true."""
+
+import random
+from decimal import Decimal
+
+import duckdb
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+from pyiceberg.types import ListType, LongType, StringType
+
+from support.audit import audit
+from support.lake import Table
+from support.neve import FAILED
+from support.parquet_pages import DATA_V1, DATA_V2, PLAIN, RLE_DICTIONARY, Chunk, audit_pages, row_groups
+from support.readers import ALL_READERS, Rows, untouched
+
+COLUMNS = pa.schema(
+    [
+        pa.field("id", pa.int64(), nullable=False),
+        ("flag", pa.bool_()),
+        ("small", pa.int32()),
+        ("real", pa.float64()),
+        ("odd", pa.float32()),
+        ("money", pa.decimal128(30, 4)),
+        ("word", pa.string()),
+        ("noise", pa.binary()),
+        ("sparse", pa.string()),
+        ("tags", pa.list_(pa.string())),
+        ("deep", pa.list_(pa.struct([("inner", pa.list_(pa.float64())), ("n", pa.int64())]))),
+        ("pairs", pa.map_(pa.string(), pa.int32())),
+    ]
+)
+OTHER_ENCODINGS = {
+    "id": "DELTA_BINARY_PACKED",
+    "flag": "RLE",
+    "small": "BYTE_STREAM_SPLIT",
+    "real": "BYTE_STREAM_SPLIT",
+    "money": "DELTA_BYTE_ARRAY",
+    "word": "DELTA_BYTE_ARRAY",
+    "noise": "DELTA_LENGTH_BYTE_ARRAY",
+    "deep.list.element.n": "DELTA_BINARY_PACKED",
+}
+
+
+def random_rows(rng: random.Random, first_id: int, count: int) -> pa.Table:
+    def maybe(value: object) -> object:
+        return None if rng.random() < 0.15 else value
+
+    def some(make, longest: int = 3) -> list | None:
+        return maybe([make() for _ in range(rng.randrange(longest + 1))])
+
+    def row(id_: int) -> dict:
+        return {
+            "id": id_,
+            "flag": maybe(rng.random() < 0.5),
+            "small": maybe(rng.randrange(-5, 5)),
+            "real": maybe(rng.gauss(0, 1)),
+            "odd": rng.choice([0.0, -0.0, 1.5, float("inf"), float("nan") if id_ % 9000 < 20 else None]),
+            "money": maybe(Decimal(rng.randrange(-(10**20), 10**20)).scaleb(-4)),
+            "word": maybe("é€" * rng.choice([0, 1, 20]) + str(rng.randrange(300))),
+            "noise": maybe(rng.randbytes(rng.randrange(80))),
+            "sparse": f"rare {id_}" if id_ % 20000 > 19000 else None,
+            "tags": some(lambda: maybe(rng.randbytes(6).hex()), 9000 if id_ == 5 else 3),
+            "deep": some(lambda: maybe({"n": maybe(rng.getrandbits(63)), "inner": some(lambda: maybe(rng.random()))})),
+            "pairs": maybe({f"k{n}": maybe(n) for n in range(rng.randrange(3))}),
+        }
+
+    return pa.Table.from_pylist([row(id_) for id_ in range(first_id, first_id + count)], COLUMNS)
+
+
+@pytest.fixture(scope="module")
+def rows() -> pa.Table:
+    return random_rows(random.Random(0), 0, 45000)
+
+
+def random_writer(rng: random.Random) -> dict:
+    options = {
+        "compression": rng.choice(["zstd"] * 6 + ["snappy", "gzip", "lz4", "brotli", "none"]),
+        "data_page_version": rng.choice(["1.0", "1.0", "1.0", "2.0"]),
+        "data_page_size": rng.choice([500, 60_000, 1 << 20]),
+        "row_group_size": rng.choice([900, 7000, 1 << 20]),
+        "use_dictionary": rng.choice([True, False, ["small", "word"]]),
+        "dictionary_pagesize_limit": rng.choice([2000, 1 << 20]),
+        "write_statistics": rng.random() < 0.8,
+        "write_page_index": rng.random() < 0.5,
+        "write_page_checksum": rng.random() < 0.5,
+    }
+    return options | ({"use_dictionary": False, "column_encoding": OTHER_ENCODINGS} if rng.random() < 0.2 else {})
+
+
+def filled(lake, rows: pa.Table, cuts: list[int], writers: list[dict], properties: dict[str, object]):
+    """A table with one file, and one commit, for each stretch between the cuts."""
+    lake.catalog.create_table("db.rows", rows.schema, properties={key: str(text) for key, text in properties.items()})
+    table = Table(lake, "db.rows")
+    for number, (start, end) in enumerate(zip([0, *cuts], [*cuts, len(rows)], strict=True)):
+        table.register(table.write_file(f"{number}.parquet", rows[start:end], **writers[number % len(writers)]))
+    return table
+
+
+def compacted(table, rows: pa.Table, *options: object) -> tuple[dict[str, int], list[list[Chunk]]]:
+    """Rewrites and audits the table, and returns the bytes by route and the row groups."""
+    before = table.metadata
+    result = table.neve("compact", "--rewrite-all", *options)
+    audit(table, before)
+    paths = sorted(table.metadata.data_paths())
+    for path in paths:
+        audit_pages(path)
+    written = pa.concat_tables(pq.read_table(path) for path in paths).cast(rows.schema)
+    for name in rows.column_names:
+        left, right = (side[name].combine_chunks() for side in (written, rows))
+        assert left.view(pa.int32()) == right.view(pa.int32()) if name == "odd" else left == right, name
+    return result.operation["details"]["route_bytes"], [group for path in paths for group in row_groups(path)]
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_any_mix_of_writers_and_settings_keeps_the_rows(lake, rows, seed):
+    rng = random.Random(seed)
+    properties = {
+        "write.parquet.row-group-size-bytes": rng.choice([300_000, 1_500_000, 1 << 27]),
+        "write.parquet.page-size-bytes": rng.choice([50_000, 1 << 20, 1 << 20]),
+        "write.parquet.dict-size-bytes": rng.choice([3000, 1 << 21]),
+        "write.parquet.page-version": rng.choice(["v1", "v1", "v2"]),
+        "write.metadata.metrics.default": rng.choice(["full", "truncate(16)"]),
+    }
+    cuts = sorted(rng.sample(range(1, len(rows)), rng.randrange(6)))
+    table = filled(lake, rows, cuts, [random_writer(rng) for _ in range(rng.randrange(1, 4))], properties)
+    _, groups = compacted(table, rows, "--target-size", rng.choice(["1MB", "512MB"]), "--memory", rng.choice(["32MB", "1GB"]))
+    kinds = {page.kind for group in groups for chunk in group for page in chunk.data_pages}
+    assert kinds == {DATA_V2 if properties["write.parquet.page-version"] == "v2" else DATA_V1}
+
+
+def test_good_pages_are_spliced_and_dictionaries_merged(lake, rows):
+    table = filled(lake, rows, [15000, 30000], [{"use_dictionary": ["small", "word"]}], {})
+    routes, (group,) = compacted(table, rows)
+    assert routes["spliced"] > 0.8 * sum(routes.values())
+    assert routes["dictionaries_merged"] > 0
+    (word,) = (chunk for chunk in group if chunk.name == "word")
+    assert word.pages[0].entries == 900
+
+
+def test_full_row_groups_are_copied(lake, rows):
+    table = filled(lake, rows, [15000, 30000], [{"write_page_index": True}], {})
+    table.set_properties({"write.parquet.row-group-size-bytes": min(p.stat().st_size for p in table.metadata.data_paths())})
+    routes, groups = compacted(table, rows)
+    assert len(groups) == 3
+    assert routes["copied"] > 0.9 * sum(routes.values())
+
+
+def test_pages_that_would_swell_the_file_are_encoded_again(lake, tmp_path):
+    """Each page is large, but repeats the others, which only one larger page can exploit."""
+    block = np.random.default_rng(1).integers(0, 1 << 62, 2000)
+    rows = pa.table({"id": np.tile(block, 30)})
+    table = filled(lake, rows, [30000], [{"use_dictionary": False, "row_group_size": 2000}], {})
+    routes, _ = compacted(table, rows)
+    assert routes["spliced"] == 0
+    pq.write_table(rows, tmp_path / "reference.parquet", compression="zstd", compression_level=3)
+    (output,) = table.metadata.data_paths()
+    assert output.stat().st_size <= 1.05 * (tmp_path / "reference.parquet").stat().st_size
+
+
+def test_statistics_of_an_unknown_writer_are_not_believed(lake):
+    """P12."""
+    rows = pa.table({"id": np.random.default_rng(2).integers(1000, 1 << 62, 60000)})
+    table = filled(lake, rows, [20000, 40000], [{"use_dictionary": False}], {})
+    for path in table.metadata.data_paths():
+        least = pq.read_metadata(path).row_group(0).column(0).statistics.min.to_bytes(8, "little")
+        forged = path.read_bytes().replace(b"\x18\x08" + least, b"\x18\x08" + (1 << 61).to_bytes(8, "little"))
+        path.write_bytes(forged.replace(b"parquet-cpp-arrow", b"parquet-own-brand"))
+    assert compacted(table, rows)[0]["spliced"] > 0
+
+
+def test_a_page_that_fails_its_checksum_is_not_copied(lake, rows):
+    """P5."""
+    table = filled(lake, rows.select(["noise"]), [22000], [{"use_dictionary": False, "write_page_checksum": True}], {})
+    path = max(table.metadata.data_paths())
+    content = bytearray(path.read_bytes())
+    content[len(content) // 2] ^= 1
+    path.write_bytes(content)
+    with untouched(table):
+        error = table.neve("compact", "--rewrite-all", expect=FAILED).stdout
+    assert path.name in error
+    assert "checksum" in error
+
+
+@pytest.mark.parametrize("codec", ["uncompressed", "snappy", "gzip", "lz4", "zstd"])
+def test_every_engine_reads_each_codec(lake, rows, codec):
+    table = filled(lake, rows[:300], [100], [{}], {"write.parquet.compression-codec": codec})
+    # DuckDB reads only the raw form of LZ4, and not the one that Iceberg's Java library writes under this name.
+    before = Rows(table, ["id > 150"], ALL_READERS[:2] if codec == "lz4" else ALL_READERS)
+    table.neve("compact", "--rewrite-all")
+    before.assert_unchanged()
+    (output,) = table.metadata.data_paths()
+    number = {"uncompressed": 0, "snappy": 1, "gzip": 2, "lz4": 5, "zstd": 6}[codec]
+    assert {chunk.metadata[4] for chunk in row_groups(output)[0]} == {number}
+
+
+def test_page_and_column_settings_are_honoured(lake, rows):
+    properties = {
+        "write.parquet.compression-codec": "brotli",
+        "write.parquet.compression-level": 1,
+        "write.parquet.page-row-limit": 3000,
+        "write.parquet.page-size-bytes": 40_000,
+        "write.parquet.dict-encoding-enabled.column.small": "false",
+        "write.parquet.stats-enabled.column.real": "false",
+    }
+    rows = rows.drop_columns(["tags", "deep", "pairs"])
+    _, (group,) = compacted(filled(lake, rows, [20000], [{}], properties), rows)
+    chunks = {chunk.name: chunk for chunk in group}
+    assert max(page.entries for chunk in group for page in chunk.data_pages) == 3000
+    assert 35_000 < max(page.uncompressed_size for page in chunks["noise"].data_pages) < 45_000
+    assert {page.encoding for page in chunks["small"].pages} == {PLAIN}
+    assert {page.encoding for page in chunks["word"].data_pages} == {RLE_DICTIONARY}
+    assert (chunks["real"].index, chunks["real"].metadata.get(12)) == (None, None)
+
+
+def test_a_bloom_filter_holds_every_value_and_excludes_most_others(lake):
+    """P7, for spliced pages and for merged dictionaries."""
+    numbers = np.random.default_rng(3).integers(0, 1 << 61, 60000) * 2
+    rows = pa.table({"id": numbers, "word": [f"w{number % 500}" for number in numbers]})
+    properties = {f"write.parquet.bloom-filter-enabled.column.{name}": "true" for name in rows.column_names}
+    table = filled(lake, rows, [20000, 40000], [{"use_dictionary": ["word"]}], properties)
+    assert compacted(table, rows)[0]["spliced"] > 0
+    (output,) = table.metadata.data_paths()
+
+    def excluded(column: str, values: list) -> int:
+        probe = "SELECT bloom_filter_excludes FROM parquet_bloom_probe(?, ?, ?)"
+        return sum(duckdb.execute(probe, [str(output), column, value]).fetchone()[0] for value in values)
+
+    assert excluded("id", numbers[::300].tolist()) == excluded("word", [f"w{n}" for n in range(0, 500, 4)]) == 0
+    assert excluded("id", (numbers[::300] + 1).tolist()) > 190
+    assert excluded("word", [f"x{n}" for n in range(100)]) > 90
+
+
+def test_a_field_added_within_a_list_is_null_wherever_its_parent_is_present(lake, rows):
+    """R19, R20: its levels come from a relative that repeats more deeply."""
+    rows = rows[:5000].select(["id", "deep"])
+    table = filled(lake, rows, [2000], [{"data_page_size": 500}], {})
+    with table.load().update_schema() as update:
+        update.add_column(("deep", "element", "label"), StringType())
+        update.add_column(("deep", "element", "more"), ListType(100, LongType()))
+        update.delete_column(("deep", "element", "n"))
+        update.make_column_optional("id")
+    table.neve("compact", "--rewrite-all")
+    (output,) = table.metadata.data_paths()
+    audit_pages(output)
+    expected = [
+        row and [item and {"inner": item["inner"], "label": None, "more": None} for item in row]
+        for row in rows["deep"].to_pylist()
+    ]
+    assert pq.read_table(output).to_pydict() == {"id": list(range(5000)), "deep": expected}
