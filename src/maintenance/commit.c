@@ -99,6 +99,12 @@ static nv_status build_change(table_change *out, commit_run *run, nv_error *err)
     return run->request->build(run->request->context, out, run->current, run->arena, err);
 }
 
+static bool has_landed(const table_metadata **out, const commit_run *run)
+{
+    *out = run->current;
+    return run->request->has_landed(run->request->context, run->current);
+}
+
 /* Finding the change proves success; not finding it proves nothing, so it is never sent again (C5, C6). */
 static nv_status check_status(const table_metadata **out, commit_run *run, nv_error *err)
 {
@@ -106,15 +112,12 @@ static nv_status check_status(const table_metadata **out, commit_run *run, nv_er
     int64_t started_ms = operation_monotonic_ms(run->context);
     nv_error ignored;
     for (int64_t checks = 0;; checks++) {
-        if (reload(run, &ignored) == NV_OK && run->request->has_landed(run->request->context, run->current)) {
-            *out = run->current;
+        if (reload(run, &ignored) == NV_OK && has_landed(out, run))
             return NV_OK;
-        }
         if (checks >= rules->retries || operation_monotonic_ms(run->context) - started_ms >= rules->timeout_ms ||
             nv_runtime_sleep(run->context->io->runtime, back_off_ms(rules, checks), &ignored) != NV_OK)
             break;
     }
-    run->job->unresolved = true;
     nv_error_add_context(err, "the commit may or may not have landed");
     nv_error_set_hint(err, "The table is consistent either way, and nothing was deleted. A later run finds out.");
     return NV_OUTCOME_UNKNOWN;
@@ -138,6 +141,21 @@ static nv_status delete_trimmed_metadata(const commit_run *run, const table_meta
     return removal_flush(trimmed, err);
 }
 
+static nv_status attempt(const table_metadata **out, commit_run *run, const table_change *change, nv_error *err)
+{
+    const operation_context *context = run->context;
+    nv_status status = catalog_commit(context->catalog, out, &context->name, run->current, change, run->arena, err);
+    nv_error ignored;
+    if (status == NV_OK) {
+        /* A failed clean-up does not undo the commit (C7). */
+        G_GNUC_UNUSED nv_status cleaned = delete_trimmed_metadata(run, *out, &ignored);
+    }
+    /* Something on the way may have resent the request, which then lost to itself (C6). */
+    if (status == NV_CONFLICT && reload(run, &ignored) == NV_OK && has_landed(out, run))
+        return NV_OK;
+    return status == NV_OUTCOME_UNKNOWN ? check_status(out, run, err) : status;
+}
+
 static nv_status attempt_until_settled(const table_metadata **out, commit_run *run, nv_error *err)
 {
     const operation_context *context = run->context;
@@ -147,15 +165,9 @@ static nv_status attempt_until_settled(const table_metadata **out, commit_run *r
         table_change change;
         NV_TRY(nv_runtime_check(context->io->runtime, err));
         NV_TRY(build_change(&change, run, err));
-        nv_status status =
-            catalog_commit(context->catalog, out, &context->name, run->current, &change, run->arena, err);
-        if (status == NV_OK) {
-            nv_error ignored; /* a failed clean-up does not undo the commit (C7) */
-            G_GNUC_UNUSED nv_status cleaned = delete_trimmed_metadata(run, *out, &ignored);
-        }
+        nv_status status = attempt(out, run, &change, err);
         if (status != NV_CONFLICT)
-            return status == NV_OUTCOME_UNKNOWN ? check_status(out, run, err) : status;
-
+            return status;
         if (retries >= run->retry.retries || operation_monotonic_ms(context) - started_ms >= run->retry.timeout_ms) {
             nv_error_add_context(err, "gave up after %s", nv_format_counted(retries + 1, "attempt").text);
             nv_error_set_hint(err, "The table is intact. Run again, or raise its property commit.retry.num-retries.");
@@ -184,6 +196,7 @@ nv_status commit_change(const table_metadata **out, maintenance_job *job, const 
         nv_arena_own(arena, run.arena, (GDestroyNotify)nv_arena_free);
     else
         nv_arena_free(run.arena);
+    job->unresolved = status == NV_OUTCOME_UNKNOWN;
     if (!job->unresolved) {
         nv_error ignored; /* a record that stays is resolved by a later run */
         G_GNUC_UNUSED nv_status cleared = state_journal_clear(job->claim, &ignored);

@@ -14,7 +14,7 @@
 typedef struct {
     /* Validates against `current`, and yields the change, in `arena`. Any failure ends the commit. */
     nv_status (*build)(void *context, table_change *out, const table_metadata *current, nv_arena *arena, nv_error *err);
-    /* Whether `current` shows the change that was built last. Asked only after an unknown outcome (C5). */
+    /* Whether `current` shows the change that was built last. Asked after a conflict or an unknown outcome (C5, C6). */
     bool (*has_landed)(void *context, const table_metadata *current);
     void *context;
     int64_t snapshot_id; /* that the change adds, or NO_SNAPSHOT */

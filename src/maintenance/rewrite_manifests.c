@@ -83,7 +83,9 @@ nv_status rewrite_manifests_run(operation_result *out, const operation_context *
 {
     NV_TRY(operation_check_table(context, metadata, err));
     const table_snapshot *head = table_metadata_head(metadata, options->branch);
-    if (!head && strcmp(options->branch, MAIN_BRANCH) != 0)
+    if (!head && strcmp(options->branch, MAIN_BRANCH) == 0)
+        return operation_conclude(out, OUTCOME_SKIPPED, "there are no manifests");
+    if (!head)
         return nv_fail(err, NV_NOT_FOUND, "the table has no branch \"%s\"", options->branch);
 
     manifest_list list;
