@@ -179,7 +179,7 @@ def test_a_terminal_gets_colour(lake):
     os.close(terminal)
     finish(process)
 
-    with open(screen, "rb", buffering=0) as shown:
+    with os.fdopen(screen, "rb", buffering=0) as shown:
         assert b"\x1b[" in shown.read(1 << 16)
 
 

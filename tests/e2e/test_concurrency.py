@@ -77,9 +77,8 @@ def test_a_position_delete_in_another_partition_is_no_conflict(lake, shim):
 def test_appends_do_not_starve_compaction_and_retries_reuse_its_files(lake, shim):
     """F4, C4: an append wins every race but the last that `commit.retry.num-retries` allows."""
     table = lake.create(properties={"commit.retry.min-wait-ms": 1})
-    with table.load().transaction() as transaction:
-        for id_ in range(200):
-            transaction.append(table.as_arrow(simple_rows([id_])))
+    for id_ in range(200):
+        table.append(simple_rows([id_]))
     before, created = table.metadata, [[]]
 
     with shim.paused(lake.neve, Point("create", f"{table.folder}/*"), "compact", table.name) as compaction:

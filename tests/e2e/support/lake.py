@@ -112,20 +112,19 @@ class Table:
 
     def register_imaginary(self, *commits: list[tuple[tuple, int]]) -> None:
         """Appends a manifest of (partition, size) for each list. The files are not written: only metadata is."""
-        with self.load().transaction() as transaction:
-            for files in commits:
-                with transaction.update_snapshot().fast_append() as append:
-                    for number, (partition, size) in enumerate(files):
-                        append.append_data_file(
-                            DataFile.from_args(
-                                content=DataFileContent.DATA,
-                                file_path=f"{transaction.table_metadata.location}/data/{append.commit_uuid}-{number}",
-                                file_format=FileFormat.PARQUET,
-                                partition=Record(*partition),
-                                record_count=1000,
-                                file_size_in_bytes=size,
-                            )
-                        )
+        table = self.load()
+        for files in commits:
+            with table.transaction() as transaction, transaction.update_snapshot().fast_append() as append:
+                for number, (partition, size) in enumerate(files):
+                    data_file = DataFile.from_args(
+                        content=DataFileContent.DATA,
+                        file_path=f"{table.location()}/data/{append.commit_uuid}-{number}.parquet",
+                        file_format=FileFormat.PARQUET,
+                        partition=Record(*partition),
+                        record_count=1000,
+                        file_size_in_bytes=size,
+                    )
+                    append.append_data_file(data_file)
 
     def add_stray(self, name: str = "data/stray.parquet") -> Path:
         """Leaves a file that nothing refers to."""
