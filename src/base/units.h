@@ -11,6 +11,12 @@
 #define NV_HOUR_MS (60 * NV_MINUTE_MS)
 #define NV_DAY_MS (24 * NV_HOUR_MS)
 
+/* For totals of the sizes and counts that metadata states: a negative amount is unknown, and the sum cannot wrap. */
+static inline int64_t nv_add_capped(int64_t total, int64_t amount)
+{
+    return __builtin_add_overflow(total, MAX(amount, 0), &total) ? INT64_MAX : total;
+}
+
 /* The parsers ignore surrounding spaces, and fail with NV_USAGE and an example. */
 NV_MUST_USE nv_status nv_parse_int(int64_t *out, const char *text, nv_error *err);
 NV_MUST_USE nv_status nv_parse_double(double *out, const char *text, nv_error *err);

@@ -109,7 +109,7 @@ void operation_progress(const operation_context *context, const char *stage, int
         context->progress(context->progress_context, stage, done, total);
 }
 
-nv_status operation_check_table(const operation_context *context, const table_metadata *metadata, nv_error *err)
+nv_status operation_check_format(const table_metadata *metadata, nv_error *err)
 {
     if (metadata->format_version > 2)
         return nv_fail(err, NV_UNSUPPORTED,
@@ -117,5 +117,11 @@ nv_status operation_check_table(const operation_context *context, const table_me
                        metadata->format_version);
     if (property_text(metadata->properties, "encryption.key-id", NULL))
         return nv_fail(err, NV_UNSUPPORTED, "the table is encrypted, and neve cannot read or write encrypted files");
+    return NV_OK;
+}
+
+nv_status operation_check_table(const operation_context *context, const table_metadata *metadata, nv_error *err)
+{
+    NV_TRY(operation_check_format(metadata, err));
     return catalog_check_writable(context->catalog, metadata, err);
 }

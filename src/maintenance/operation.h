@@ -75,3 +75,5 @@ void operation_progress(const operation_context *context, const char *stage, int
  * encrypted or in format v3. A dry run refuses it too. */
 NV_MUST_USE nv_status operation_check_table(const operation_context *context, const table_metadata *metadata,
                                             nv_error *err);
+/* The part of that which depends on the table alone, and not on how it was opened. */
+NV_MUST_USE nv_status operation_check_format(const table_metadata *metadata, nv_error *err);

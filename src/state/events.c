@@ -16,6 +16,7 @@
 typedef struct {
     nv_arena *arena;
     state_event *events;
+    state_subject *subjects;
     state_deletion *deletions;
     size_t count;
 } history;
@@ -77,6 +78,25 @@ nv_status state_events_list(state_event **out, size_t *count, state_store *state
                                FILTER_VALUES(filter)),
                            keep_event, &list, err));
     *out = list.events;
+    *count = list.count;
+    return NV_OK;
+}
+
+static nv_status keep_subject(void *context, database_row *row, nv_error *err G_GNUC_UNUSED)
+{
+    history *list = context;
+    *NV_ARENA_PUSH(list->arena, list->subjects, list->count) = subject_of(row, list->arena);
+    return NV_OK;
+}
+
+nv_status state_events_tables(state_subject **out, size_t *count, state_store *state, nv_arena *arena, nv_error *err)
+{
+    history list = {.arena = arena};
+    NV_TRY(database_select(state->db,
+                           SQL("SELECT catalog, table_name, operation FROM events WHERE id IN"
+                               " (SELECT max(id) FROM events GROUP BY catalog, table_name) ORDER BY 1, 2"),
+                           keep_subject, &list, err));
+    *out = list.subjects;
     *count = list.count;
     return NV_OK;
 }

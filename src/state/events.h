@@ -30,6 +30,9 @@ NV_MUST_USE nv_status state_event_record(state_store *state, const state_event *
 /* Newest first. */
 NV_MUST_USE nv_status state_events_list(state_event **out, size_t *count, state_store *state,
                                         const state_filter *filter, nv_arena *arena, nv_error *err);
+/* The tables that have events, by catalog and name. `operation` is that of the newest one. */
+NV_MUST_USE nv_status state_events_tables(state_subject **out, size_t *count, state_store *state, nv_arena *arena,
+                                          nv_error *err);
 
 typedef struct {
     state_subject subject;

@@ -1,0 +1,53 @@
+#include "maintenance/compact/binpack.h"
+
+#include "base/units.h"
+
+static bool is_oversized(const binpack_rules *rules, const binpack_file *file)
+{
+    return file->size > rules->max_file_size && !file->indivisible;
+}
+
+bool binpack_is_candidate(const binpack_rules *rules, const binpack_file *file)
+{
+    return rules->rewrite_all || file->size < rules->min_file_size || is_oversized(rules, file);
+}
+
+static bool is_worth_rewriting(const binpack_rules *rules, const binpack_group *group, const binpack_file *first)
+{
+    if (rules->rewrite_all)
+        return true;
+    if (group->file_count == 1)
+        return is_oversized(rules, first);
+    return (int64_t)group->file_count >= rules->min_input_files || group->size > rules->target_file_size;
+}
+
+static bool has_room(const binpack_rules *rules, const binpack_group *group, const binpack_file *file)
+{
+    return (int64_t)group->file_count < rules->max_group_files && file->size <= rules->max_group_size - group->size;
+}
+
+size_t binpack_plan(binpack_group **out, const binpack_rules *rules, const binpack_file *candidates, size_t count,
+                    nv_arena *arena)
+{
+    binpack_group *groups = NULL;
+    size_t group_count = 0;
+    for (size_t next = 0; next < count;) {
+        binpack_group group = {.first = next};
+        do {
+            group.size = nv_add_capped(group.size, candidates[next++].size);
+            group.file_count++;
+        } while (next < count && has_room(rules, &group, &candidates[next]));
+        if (is_worth_rewriting(rules, &group, &candidates[group.first]))
+            *NV_ARENA_PUSH(arena, groups, group_count) = group;
+    }
+    *out = groups;
+    return group_count;
+}
+
+int64_t binpack_expected_outputs(const binpack_rules *rules, int64_t size)
+{
+    int64_t full = size / rules->target_file_size;
+    int64_t rest = size % rules->target_file_size;
+    bool rest_fits_in_last = rest < rules->min_file_size && rest <= rules->max_file_size - rules->target_file_size;
+    return full > 0 && rest_fits_in_last ? full : full + 1;
+}

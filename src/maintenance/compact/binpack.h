@@ -1,0 +1,36 @@
+/* Which files of one partition to rewrite together, by the rules of Spark's binpack strategy. Pure. */
+#pragma once
+
+#include "base/arena.h"
+
+typedef struct {
+    int64_t target_file_size;
+    int64_t min_file_size;
+    int64_t max_file_size;
+    int64_t min_input_files;
+    int64_t max_group_size;
+    int64_t max_group_files;
+    bool rewrite_all;
+} binpack_rules;
+
+typedef struct {
+    int64_t size;
+    bool indivisible; /* rewriting cannot make it smaller, however large it is (F6) */
+} binpack_file;
+
+/* A run of neighbours among the candidates. */
+typedef struct {
+    size_t first;
+    size_t file_count;
+    int64_t size;
+} binpack_group;
+
+bool binpack_is_candidate(const binpack_rules *rules, const binpack_file *file);
+
+/* Cuts `candidates` into runs within the group limits, keeps those that are worth rewriting, and returns their number.
+ * The order of the files is kept. `*out` lives as long as `arena`. */
+size_t binpack_plan(binpack_group **out, const binpack_rules *rules, const binpack_file *candidates, size_t count,
+                    nv_arena *arena);
+
+/* The number of files that `size` bytes are likely to become. */
+int64_t binpack_expected_outputs(const binpack_rules *rules, int64_t size);

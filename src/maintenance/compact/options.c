@@ -1,0 +1,104 @@
+#include "maintenance/compact/options.h"
+
+#include "base/units.h"
+#include "iceberg/expression.h"
+#include "iceberg/properties.h"
+
+#define MEMBER(name) offsetof(compact_options, name)
+
+static nv_status check_filter(const char *text, nv_error *err)
+{
+    g_autoptr(nv_arena) scratch = nv_arena_new(NULL);
+    const expression *parsed;
+    return expression_parse(&parsed, text, scratch, err);
+}
+
+static const char FOR_DELETES[] = "no effect: files that have deletes are left alone";
+static const char FOR_SORTING[] = "no effect: binpack does not sort";
+
+static const setting SETTINGS[] = {
+    {"target-file-size-bytes", SETTING_SIZE, MEMBER(rules.target_file_size), "as --target-size", .minimum = 1},
+    {"min-file-size-bytes", SETTING_SIZE, MEMBER(rules.min_file_size),
+     .help = "smaller files are merged (default: 75% of the target)"},
+    {"max-file-size-bytes", SETTING_SIZE, MEMBER(rules.max_file_size),
+     "larger files are split (default: 180% of the target)", .minimum = 1},
+    {"min-input-files", SETTING_INT, MEMBER(rules.min_input_files),
+     "this many files make a group worth rewriting (default: 5)", .minimum = 1},
+    {"rewrite-all", SETTING_BOOL, MEMBER(rules.rewrite_all), .help = "as --rewrite-all"},
+    {"where", SETTING_TEXT, MEMBER(where), "as --where", .check = check_filter},
+    {"branch", SETTING_TEXT, MEMBER(branch), .help = "as --branch"},
+    {"max-file-group-size-bytes", SETTING_SIZE, MEMBER(rules.max_group_size), "bytes in one group (default: 100GB)",
+     .minimum = 1},
+    {"max-file-group-input-files", SETTING_INT, MEMBER(rules.max_group_files), "files in one group", .minimum = 1},
+    {"max-files-to-rewrite", SETTING_INT, MEMBER(max_files_to_rewrite), "files in one run", .minimum = 1},
+    {"max-concurrent-file-group-rewrites", SETTING_INT, MEMBER(max_concurrent_groups),
+     "groups at once (default: as threads and memory allow)", .minimum = 1},
+    {"rewrite-job-order", SETTING_CHOICE, MEMBER(order), "which groups go first",
+     .choices = "none|bytes-asc|bytes-desc|files-asc|files-desc"},
+    {"partial-progress.enabled", SETTING_BOOL, MEMBER(partial_progress),
+     .help = "commit as groups finish, and go on when one fails"},
+    {"partial-progress.max-commits", SETTING_INT, MEMBER(max_commits), "commits in one run (default: 10)",
+     .minimum = 1},
+    {"partial-progress.max-failed-commits", SETTING_INT, MEMBER(max_failed_commits),
+     .help = "stop after more failed commits than this"},
+    {"output-spec-id", SETTING_INT, MEMBER(output_spec_id),
+     .help = "rewrite only the files of this partition spec; files never change spec"},
+    {"use-starting-sequence-number", SETTING_BOOL, MEMBER(use_starting_sequence_number), "must be true",
+     .refused = "false", .why_refused = "rows that another writer deletes during the rewrite could come back"},
+    {"delete-file-threshold", SETTING_INT, MEMBER(delete_file_threshold), .help = FOR_DELETES},
+    {"delete-ratio-threshold", SETTING_REAL, MEMBER(delete_ratio_threshold), .help = FOR_DELETES},
+    {"remove-dangling-deletes", SETTING_BOOL, MEMBER(remove_dangling_deletes), .help = FOR_DELETES},
+    {"compression-factor", SETTING_TEXT, MEMBER(sort_setting), .help = FOR_SORTING},
+    {"shuffle-partitions-per-file", SETTING_TEXT, MEMBER(sort_setting), .help = FOR_SORTING},
+    {"var-length-contribution", SETTING_TEXT, MEMBER(sort_setting), .help = FOR_SORTING},
+    {"max-output-size", SETTING_TEXT, MEMBER(sort_setting), .help = FOR_SORTING},
+};
+
+const setting_table *compact_settings(void)
+{
+    static const setting_table TABLE = {SETTINGS, G_N_ELEMENTS(SETTINGS)};
+    return &TABLE;
+}
+
+compact_options compact_options_default(void)
+{
+    return (compact_options){
+        .branch = MAIN_BRANCH,
+        .rules = {.target_file_size = COMPACT_UNSET,
+                  .min_file_size = COMPACT_UNSET,
+                  .max_file_size = COMPACT_UNSET,
+                  .min_input_files = 5,
+                  .max_group_size = 100 * NV_GB,
+                  .max_group_files = INT64_MAX},
+        .output_spec_id = COMPACT_UNSET,
+        .max_files_to_rewrite = INT64_MAX,
+        .max_concurrent_groups = INT64_MAX,
+        .max_commits = 10,
+        .max_failed_commits = INT64_MAX,
+        .use_starting_sequence_number = true,
+        .retention = retention_options_default(),
+        .delete_file_threshold = COMPACT_UNSET,
+        .delete_ratio_threshold = COMPACT_UNSET,
+    };
+}
+
+nv_status compact_rules_resolve(binpack_rules *out, const compact_options *options, const json_t *properties,
+                                nv_error *err)
+{
+    *out = options->rules;
+    if (out->target_file_size == COMPACT_UNSET)
+        NV_TRY(property_int(&out->target_file_size, properties, "write.target-file-size-bytes", 512 * NV_MB, 1, err));
+    int64_t target = out->target_file_size;
+    if (out->min_file_size == COMPACT_UNSET)
+        out->min_file_size = target / 4 * 3;
+    if (out->max_file_size == COMPACT_UNSET)
+        out->max_file_size = nv_add_capped(target, target - target / 5);
+
+    if (out->min_file_size >= target)
+        return nv_fail(err, NV_USAGE, "min-file-size-bytes (%s) must be below the target size (%s)",
+                       nv_format_size(out->min_file_size).text, nv_format_size(target).text);
+    if (out->max_file_size <= target && options->rules.max_file_size != COMPACT_UNSET)
+        return nv_fail(err, NV_USAGE, "max-file-size-bytes (%s) must be above the target size (%s)",
+                       nv_format_size(out->max_file_size).text, nv_format_size(target).text);
+    return NV_OK;
+}

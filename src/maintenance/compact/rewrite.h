@@ -1,0 +1,49 @@
+/* A plan being carried out: what the files of this folder share between running tasks, committing and reporting. */
+#pragma once
+
+#include "engine/task.h"
+#include "maintenance/compact/plan.h"
+#include "maintenance/job.h"
+
+typedef enum {
+    GROUP_WAITING,
+    GROUP_WRITTEN,
+    GROUP_COMMITTED,
+    GROUP_ABANDONED, /* its outputs are deleted, unless the outcome of their commit is unknown */
+} group_state;
+
+typedef struct {
+    const compact_group *group;
+    group_state state;
+    rewrite_result result;
+} group_run;
+
+typedef struct {
+    const operation_context *context;
+    const table_metadata *metadata; /* as planned from; every commit validates from here (R2) */
+    const compact_options *options;
+    const compact_plan *plan;
+    maintenance_job *job;
+    nv_arena *arena;
+
+    group_run *runs;  /* one for each group of the plan */
+    nv_error setback; /* the gravest reason for which a group was abandoned; NV_OK if none was */
+    int64_t commits;
+    atomic_int_fast64_t bytes_done;
+} compaction;
+
+/* Groups that are committed together. */
+typedef struct {
+    group_run *runs;
+    size_t count;
+} group_batch;
+
+/* Checks that the engine can write this table's files at all. */
+NV_MUST_USE nv_status compaction_check_writable(const compaction *self, nv_error *err);
+/* Runs the batch's tasks. Fails when the whole compaction is to stop; lesser failures abandon their group. */
+NV_MUST_USE nv_status compaction_write(compaction *self, group_batch batch, nv_error *err);
+/* Commits the batch's written groups, less those that have lost a race. */
+NV_MUST_USE nv_status compaction_commit(compaction *self, group_batch batch, nv_error *err);
+void compaction_note_setback(compaction *self, const nv_error *cause);
+/* Deletes what the group wrote (C7), and notes `cause`. */
+void compaction_abandon(compaction *self, group_run *run, const nv_error *cause);

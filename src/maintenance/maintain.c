@@ -1,0 +1,185 @@
+#include "maintenance/maintain.h"
+
+#include "maintenance/compact/compact.h"
+
+typedef struct {
+    const operation_context *context;
+    const maintenance_request *request;
+    nv_arena *arena;
+    totals_cache *cache;
+
+    nv_arena *metadata_arena; /* holds only the newest version: each may be large */
+    const table_metadata *metadata;
+    const table_totals *totals; /* of that version; NULL until they are read */
+    bool compacts;              /* or would, in a dry run */
+} table_run;
+
+static nv_status run_expire(operation_result *out, table_run *run, nv_arena *arena, nv_error *err)
+{
+    return expire_run(out, run->context, run->metadata, &run->request->expire, arena, err);
+}
+
+static nv_status run_orphans(operation_result *out, table_run *run, nv_arena *arena, nv_error *err)
+{
+    return orphans_run(out, run->context, run->metadata, &run->request->orphans, arena, err);
+}
+
+static nv_status run_compact(operation_result *out, table_run *run, nv_arena *arena, nv_error *err)
+{
+    compact_options options = run->request->compact;
+    options.retention = run->request->expire.retention;
+    NV_TRY(compact_run(out, run->context, run->metadata, &options, arena, err));
+    run->compacts = out->outcome != OUTCOME_SKIPPED;
+    return NV_OK;
+}
+
+static nv_status run_rewrite_manifests(operation_result *out, table_run *run, nv_arena *arena, nv_error *err)
+{
+    rewrite_manifests_options options = run->request->rewrite_manifests;
+    /* A table that is being changed anyway may as well be left tidy. */
+    if (options.min_input_manifests == 0)
+        options.min_input_manifests = run->compacts || run->request->steps != EVERY_STEP
+                                          ? rewrite_manifests_options_default().min_input_manifests
+                                          : MAINTAIN_MIN_MANIFESTS;
+    NV_TRY(rewrite_manifests_run(out, run->context, run->metadata, &options, arena, err));
+    if (run->compacts && run->context->dry_run)
+        operation_note(out, "Compaction changes the manifests, so this is decided again after it.");
+    return NV_OK;
+}
+
+static const struct {
+    const char *name;
+    const setting_table *(*settings)(void);
+    size_t options_offset;
+    nv_status (*run)(operation_result *out, table_run *run, nv_arena *arena, nv_error *err);
+} STEPS[STEP_COUNT] = {
+    [STEP_EXPIRE] = {"expire", expire_settings, offsetof(maintenance_request, expire), run_expire},
+    [STEP_ORPHANS] = {"orphans", orphans_settings, offsetof(maintenance_request, orphans), run_orphans},
+    [STEP_COMPACT] = {"compact", compact_settings, offsetof(maintenance_request, compact), run_compact},
+    [STEP_REWRITE_MANIFESTS] = {"rewrite-manifests", rewrite_manifests_settings,
+                                offsetof(maintenance_request, rewrite_manifests), run_rewrite_manifests},
+};
+
+maintenance_request maintenance_request_default(unsigned steps)
+{
+    maintenance_request request = {
+        .steps = steps,
+        .expire = expire_options_default(),
+        .compact = compact_options_default(),
+        .rewrite_manifests = rewrite_manifests_options_default(),
+    };
+    request.rewrite_manifests.min_input_manifests = 0;
+    return request;
+}
+
+const char *maintenance_step_name(maintenance_step step)
+{
+    return STEPS[step].name;
+}
+
+const setting_table *maintenance_step_settings(maintenance_step step)
+{
+    return STEPS[step].settings();
+}
+
+void *maintenance_step_options(maintenance_request *request, maintenance_step step)
+{
+    return (char *)request + STEPS[step].options_offset;
+}
+
+nv_status maintenance_request_check(const maintenance_request *request, int64_t now_ms, nv_error *err)
+{
+    binpack_rules rules;
+    if (request->compact.rules.target_file_size != COMPACT_UNSET)
+        NV_TRY(compact_rules_resolve(&rules, &request->compact, NULL, err));
+    return orphans_check_options(&request->orphans, now_ms, err);
+}
+
+/* Loads the table again, and measures it if it has changed. */
+static nv_status refresh(table_run *run, nv_error *err)
+{
+    const operation_context *context = run->context;
+    g_autoptr(nv_arena) loaded = nv_arena_new(context->io->runtime->budget);
+    const table_metadata *current;
+    NV_TRY(catalog_load(context->catalog, &current, &context->name, run->metadata, loaded, err));
+    if (current != run->metadata) {
+        nv_arena_free(run->metadata_arena);
+        run->metadata_arena = g_steal_pointer(&loaded);
+        run->metadata = current;
+        run->totals = NULL;
+    }
+    if (run->totals)
+        return NV_OK;
+    const maintenance_request *request = run->request;
+    bool compacts = request->steps & 1U << STEP_COMPACT;
+    const char *branch = compacts ? request->compact.branch : request->rewrite_manifests.branch;
+    table_totals *totals = nv_arena_make(run->arena, table_totals, 1);
+    NV_TRY(table_totals_read(totals, run->cache, context->io, current, branch, err));
+    run->totals = totals;
+    return NV_OK;
+}
+
+static nv_status attempt(step_report *report, table_run *run, maintenance_step step, nv_error *err)
+{
+    const nv_runtime *runtime = run->context->io->runtime;
+    NV_TRY(nv_runtime_check(runtime, err));
+    operation_progress(run->context, "reading metadata", 0, 0);
+    NV_TRY(refresh(run, err));
+    report->before = run->totals;
+    g_autoptr(nv_arena) scratch = nv_arena_new(runtime->budget);
+    return STEPS[step].run(&report->result, run, scratch, err);
+}
+
+/* Neither measuring nor recording can turn a success into a failure. */
+static void measure_after(step_report *report, table_run *run)
+{
+    operation_result *result = &report->result;
+    nv_error err;
+    if (result->outcome == OUTCOME_PLANNED || result->outcome == OUTCOME_UNKNOWN)
+        return;
+    if (!result->changed)
+        report->after = report->before;
+    else if (refresh(run, &err) == NV_OK)
+        report->after = run->totals;
+    else if (err.status != NV_CANCELLED)
+        operation_note(result, "The table could not be measured afterwards: %s.", err.message);
+}
+
+static void record(step_report *report, const operation_context *context)
+{
+    g_autoptr(json_t) before = table_totals_to_json(report->before);
+    g_autoptr(json_t) after = table_totals_to_json(report->after);
+    nv_error err;
+    if (operation_record(&report->result, context, before, after, &err) != NV_OK)
+        operation_note(&report->result, "This is missing from `neve events`: %s.", err.message);
+}
+
+/* A table that is damaged, or in an unknown state, is not changed any further. */
+static bool stops_the_run(const operation_result *result)
+{
+    nv_status cause = result->cause;
+    return cause != NV_OK && cause != NV_CONFLICT && cause != NV_REFUSED && cause != NV_UNSUPPORTED;
+}
+
+void maintain_table(const operation_context *context, const maintenance_request *request, step_listener listen,
+                    void *listener_context, nv_arena *arena)
+{
+    table_run run = {.context = context, .request = request, .arena = arena, .cache = totals_cache_new(arena)};
+    const char *stopped_by = NULL;
+    for (maintenance_step step = 0; step < STEP_COUNT; step++) {
+        if (!(request->steps & 1U << step))
+            continue;
+        step_report report = {.result = operation_begin(STEPS[step].name, context, arena)};
+        nv_error err;
+        nv_status status = stopped_by ? operation_conclude(&report.result, OUTCOME_SKIPPED,
+                                                           "not run, because %s did not finish", stopped_by)
+                                      : attempt(&report, &run, step, &err);
+        operation_end(&report.result, context, status, &err);
+        measure_after(&report, &run);
+        record(&report, context);
+        listen(listener_context, &report);
+        if (stops_the_run(&report.result))
+            stopped_by = STEPS[step].name;
+    }
+    nv_arena_free(run.metadata_arena);
+}

@@ -1,0 +1,47 @@
+/* Runs operations on one table, in order, and measures the table around each. An operation that is not needed skips
+ * itself, so `maintain` is all of the steps and every other command is one of them. */
+#pragma once
+
+#include "maintenance/compact/options.h"
+#include "maintenance/expire.h"
+#include "maintenance/orphans.h"
+#include "maintenance/rewrite_manifests.h"
+#include "maintenance/totals.h"
+
+/* Expiry goes first, so that no run deletes the files that its own compaction has just replaced. */
+typedef enum { STEP_EXPIRE, STEP_ORPHANS, STEP_COMPACT, STEP_REWRITE_MANIFESTS, STEP_COUNT } maintenance_step;
+
+#define EVERY_STEP ((1U << STEP_COUNT) - 1)
+
+/* Fewer small manifests than this cost readers nothing, so `maintain` makes no commit for their sake alone. */
+enum { MAINTAIN_MIN_MANIFESTS = 5 };
+
+typedef struct {
+    unsigned steps; /* a bit for each */
+    expire_options expire;
+    orphans_options orphans;
+    compact_options compact;
+    rewrite_manifests_options rewrite_manifests; /* a `min_input_manifests` of 0 leaves the choice to the run */
+} maintenance_request;
+
+maintenance_request maintenance_request_default(unsigned steps);
+/* The name of the step's command. */
+const char *maintenance_step_name(maintenance_step step);
+const setting_table *maintenance_step_settings(maintenance_step step);
+/* The member of `request` that those settings fill. */
+void *maintenance_step_options(maintenance_request *request, maintenance_step step);
+/* Checks, without a table, that the options agree with one another. Fails with NV_USAGE. */
+NV_MUST_USE nv_status maintenance_request_check(const maintenance_request *request, int64_t now_ms, nv_error *err);
+
+typedef struct {
+    operation_result result;
+    const table_totals *before; /* NULL when the table could not be read */
+    const table_totals *after;  /* likewise, and when the step was only planned */
+} step_report;
+
+typedef void (*step_listener)(void *context, const step_report *report);
+
+/* Reports every requested step as it ends, having recorded it in `events`. The steps after one that failed are
+ * skipped. Reports live as long as `arena`. */
+void maintain_table(const operation_context *context, const maintenance_request *request, step_listener listen,
+                    void *listener_context, nv_arena *arena);

@@ -1,0 +1,70 @@
+#include "maintenance/survey.h"
+
+#include "maintenance/compact/plan.h"
+#include "maintenance/maintain.h"
+#include "maintenance/removal.h"
+
+static void survey_compaction(table_survey *out, const compact_plan *plan)
+{
+    out->compaction.input_files = plan->input_files;
+    out->compaction.expected_outputs = plan->expected_outputs;
+    for (size_t i = 0; i < plan->group_count; i++) {
+        const compact_group *group = &plan->groups[i];
+        if (group->partition == plan->measured.fullest_partition)
+            out->compaction.fullest_partition_files += (int64_t)group->input_count;
+        for (size_t j = 0; j < group->input_count; j++)
+            out->compaction.oversized_files += group->inputs[j].file_size > plan->rules.max_file_size;
+    }
+}
+
+static nv_status survey_manifests(table_survey *out, const table_metadata *metadata, const manifest_list *list,
+                                  nv_arena *arena, nv_error *err)
+{
+    rewrite_manifests_options options = rewrite_manifests_options_default();
+    options.min_input_manifests = MAINTAIN_MIN_MANIFESTS;
+    manifest_plan plan;
+    NV_TRY(manifest_plan_build(&plan, metadata, list, &options, arena, err));
+    if (plan.group_count > 0) {
+        out->manifests.inputs = plan.input_count;
+        out->manifests.expected_outputs = plan.expected_outputs;
+    }
+    return NV_OK;
+}
+
+static nv_status survey_expiry(table_survey *out, const table_metadata *metadata, int64_t now_ms, nv_arena *arena,
+                               nv_error *err)
+{
+    if (removal_check_allowed(metadata, err) == NV_REFUSED)
+        return NV_OK;
+    retention_options options = retention_options_default();
+    retention_rules rules;
+    retention_plan plan;
+    NV_TRY(retention_rules_resolve(&rules, &options, metadata, now_ms, err));
+    NV_TRY(retention_plan_build(&plan, &rules, metadata, NULL, 0, arena, err));
+    out->expiry.snapshots = (int64_t)plan.counts[KEEP_NONE];
+    out->expiry.retention_ms = retention_rules_of_branch(&rules, table_metadata_ref(metadata, MAIN_BRANCH)).max_age_ms;
+    if (out->expiry.snapshots > 0 && __builtin_sub_overflow(now_ms, plan.oldest_expired_ms, &out->expiry.oldest_age_ms))
+        out->expiry.oldest_age_ms = INT64_MAX;
+    return NV_OK;
+}
+
+nv_status survey_table(table_survey *out, const table_io *io, const table_metadata *metadata, nv_arena *arena,
+                       nv_error *err)
+{
+    compact_options options = compact_options_default();
+    compact_plan plan;
+    NV_TRY(compact_plan_build(&plan, io, metadata, &options, PLAN_TO_COUNT, arena, err));
+    *out = (table_survey){.measured = plan.measured};
+    out->compaction.obstacle = compact_plan_describe_obstacles(&plan, arena);
+
+    nv_error refusal;
+    if (operation_check_format(metadata, &refusal) != NV_OK) {
+        if (plan.group_count > 0)
+            out->compaction.obstacle = nv_arena_printf(arena, "every file: %s", refusal.message);
+        return NV_OK;
+    }
+    if (plan.measured.duplicate_files == 0)
+        survey_compaction(out, &plan);
+    NV_TRY(survey_manifests(out, metadata, &plan.manifests, arena, err));
+    return survey_expiry(out, metadata, io->runtime->clock->now_ms(io->runtime->clock), arena, err);
+}

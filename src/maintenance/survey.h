@@ -1,0 +1,31 @@
+/* A table's measurements, and what each operation's planner would do about them. Reads metadata alone. */
+#pragma once
+
+#include "maintenance/measure.h"
+
+typedef struct {
+    table_measurements measured;
+
+    struct {
+        int64_t input_files;
+        int64_t expected_outputs;
+        int64_t oversized_files;         /* among the inputs */
+        int64_t fullest_partition_files; /* likewise */
+        const char *obstacle;            /* why files that need it cannot be rewritten, or NULL */
+    } compaction;
+
+    struct {
+        int64_t inputs;
+        int64_t expected_outputs;
+    } manifests;
+
+    struct {
+        int64_t snapshots; /* that would expire */
+        int64_t oldest_age_ms;
+        int64_t retention_ms;
+    } expiry;
+} table_survey;
+
+/* Of the main branch, under default options. `*out` lives as long as `arena` and `metadata`. */
+NV_MUST_USE nv_status survey_table(table_survey *out, const table_io *io, const table_metadata *metadata,
+                                   nv_arena *arena, nv_error *err);
