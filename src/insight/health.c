@@ -1,0 +1,79 @@
+#include "insight/health.h"
+
+#include "insight/health_rules.h"
+
+static const struct {
+    const char *name;
+    health_state state;
+    int weight; /* the percentage of the score that an insight takes away */
+} SEVERITIES[] = {
+    [SEVERITY_LOW] = {"low", HEALTH_HEALTHY, 2},
+    [SEVERITY_WARNING] = {"warning", HEALTH_WARNING, 15},
+    [SEVERITY_HIGH] = {"high", HEALTH_WARNING, 25},
+    [SEVERITY_CRITICAL] = {"critical", HEALTH_CRITICAL, 50},
+};
+
+const char *insight_severity_name(insight_severity severity)
+{
+    return SEVERITIES[severity].name;
+}
+
+const char *health_state_name(health_state state)
+{
+    static const char *const NAMES[] = {
+        [HEALTH_HEALTHY] = "healthy",
+        [HEALTH_WARNING] = "warning",
+        [HEALTH_CRITICAL] = "critical",
+    };
+    return NAMES[state];
+}
+
+static const health_limit *gravest_limit_passed(const health_rule *rule, double amount)
+{
+    for (size_t i = rule->limit_count; i-- > 0;) {
+        if (rule->lower_is_worse ? amount < rule->limits[i].threshold : amount > rule->limits[i].threshold)
+            return &rule->limits[i];
+    }
+    return NULL;
+}
+
+static bool apply_rule(insight *out, const health_rule *rule, const table_survey *survey, nv_arena *arena)
+{
+    double amount = rule->measure(survey);
+    const health_limit *limit = gravest_limit_passed(rule, amount);
+    health_gain gain = limit ? rule->gain(survey) : GAIN_NONE;
+    if (gain == GAIN_NONE)
+        return false;
+    *out = (insight){
+        .kind = rule->kind,
+        .severity = gain == GAIN_BLOCKED || gain == GAIN_SLIGHT ? SEVERITY_LOW : limit->severity,
+        .value = amount,
+        .threshold = limit->threshold,
+        .finding = rule->describe(survey, amount, limit->threshold, arena),
+        .remedy = rule->remedy,
+        .maintainable = gain == GAIN_SLIGHT || gain == GAIN_REAL,
+    };
+    if (gain == GAIN_BLOCKED)
+        out->remedy =
+            nv_arena_printf(arena, "Compact with another engine; neve leaves alone %s.", survey->compaction.obstacle);
+    return true;
+}
+
+health_report health_assess(const table_survey *survey, nv_arena *arena)
+{
+    size_t rule_count;
+    const health_rule *rules = health_rules(&rule_count);
+    health_report report = {.score = 100, .insights = nv_arena_make(arena, insight, rule_count)};
+    for (size_t i = 0; i < rule_count; i++) {
+        insight found;
+        if (!apply_rule(&found, &rules[i], survey, arena))
+            continue;
+        size_t at = report.insight_count++;
+        for (; at > 0 && report.insights[at - 1].severity < found.severity; at--)
+            report.insights[at] = report.insights[at - 1];
+        report.insights[at] = found;
+        report.state = MAX(report.state, SEVERITIES[found.severity].state);
+        report.score = report.score * (100 - SEVERITIES[found.severity].weight) / 100;
+    }
+    return report;
+}

@@ -1,0 +1,245 @@
+#include "insight/health_rules.h"
+
+#include "base/units.h"
+
+/* Work that touches less than a tenth of what a rule counts does not change the table's state. */
+enum { WORTHWHILE_DIVISOR = 10 };
+
+static double ratio(int64_t part, int64_t whole)
+{
+    return (double)part / (double)MAX(whole, 1);
+}
+
+static health_gain gain_of(int64_t improved, int64_t total)
+{
+    if (improved <= 0)
+        return GAIN_NONE;
+    return improved < total / WORTHWHILE_DIVISOR ? GAIN_SLIGHT : GAIN_REAL;
+}
+
+static health_gain gain_elsewhere(const table_survey *survey G_GNUC_UNUSED)
+{
+    return GAIN_ELSEWHERE;
+}
+
+static double average_file_size(const table_survey *survey)
+{
+    return ratio(survey->measured.totals.data_bytes, survey->measured.totals.data_files);
+}
+
+static health_gain gain_from_merging(const table_survey *survey)
+{
+    int64_t saved = survey->compaction.input_files - survey->compaction.expected_outputs;
+    if (saved <= 0 && survey->compaction.obstacle)
+        return GAIN_BLOCKED;
+    return gain_of(saved, survey->measured.totals.data_files);
+}
+
+static const char *describe_small_files(const table_survey *survey, double amount, double threshold, nv_arena *arena)
+{
+    return nv_arena_printf(arena, "the %s average %s, which is under %s",
+                           nv_format_counted(survey->measured.totals.data_files, "data file").text,
+                           nv_format_size((int64_t)amount).text, nv_format_size((int64_t)threshold).text);
+}
+
+static double oversized_files(const table_survey *survey)
+{
+    return (double)survey->compaction.oversized_files;
+}
+
+static health_gain gain_from_splitting(const table_survey *survey)
+{
+    return gain_of(survey->compaction.oversized_files, survey->measured.totals.data_files);
+}
+
+static const char *describe_oversized(const table_survey *survey, double amount G_GNUC_UNUSED,
+                                      double threshold G_GNUC_UNUSED, nv_arena *arena)
+{
+    return nv_arena_printf(arena, "%s far above the target size, of up to %s",
+                           nv_format_counted(survey->compaction.oversized_files, "file").text,
+                           nv_format_size(survey->measured.largest_file).text);
+}
+
+static double partition_skew(const table_survey *survey)
+{
+    const measured_partition *fullest = survey->measured.fullest_partition;
+    return fullest ? ratio(fullest->data_files, survey->measured.median_partition_files) : 0;
+}
+
+static health_gain gain_in_fullest_partition(const table_survey *survey)
+{
+    return gain_of(survey->compaction.fullest_partition_files, survey->measured.fullest_partition->data_files);
+}
+
+static const char *describe_skew(const table_survey *survey, double amount, double threshold G_GNUC_UNUSED,
+                                 nv_arena *arena)
+{
+    const measured_partition *fullest = survey->measured.fullest_partition;
+    const char *path = partition_path(fullest->key.spec, fullest->key.tuple, arena);
+    return nv_arena_printf(arena, "%s has %s, %.0f times the median", *path ? path : "the unpartitioned data",
+                           nv_format_counted(fullest->data_files, "file").text, amount);
+}
+
+static double manifest_count(const table_survey *survey)
+{
+    return (double)survey->measured.totals.manifests;
+}
+
+static double files_per_manifest(const table_survey *survey)
+{
+    const table_totals *totals = &survey->measured.totals;
+    return ratio(totals->data_files + totals->delete_files, totals->manifests);
+}
+
+static health_gain gain_from_fewer_manifests(const table_survey *survey)
+{
+    return gain_of(survey->manifests.inputs - survey->manifests.expected_outputs, survey->measured.totals.manifests);
+}
+
+static const char *describe_many_manifests(const table_survey *survey, double amount G_GNUC_UNUSED, double threshold,
+                                           nv_arena *arena)
+{
+    return nv_arena_printf(arena, "planning a query reads up to %s, which is over %.0f",
+                           nv_format_counted(survey->measured.totals.manifests, "manifest").text, threshold);
+}
+
+static const char *describe_sparse_manifests(const table_survey *survey G_GNUC_UNUSED, double amount, double threshold,
+                                             nv_arena *arena)
+{
+    return nv_arena_printf(arena, "manifests average %.1f files each, which is under %.0f", amount, threshold);
+}
+
+/* Readers pay both for each delete file that they open and for each row that they drop. */
+static double delete_ratio(const table_survey *survey)
+{
+    const table_measurements *measured = &survey->measured;
+    if (measured->totals.data_files == 0)
+        return 0;
+    return MAX(ratio(measured->totals.delete_files, measured->totals.data_files),
+               ratio(measured->delete_records, measured->totals.records));
+}
+
+static const char *describe_deletes(const table_survey *survey, double amount, double threshold, nv_arena *arena)
+{
+    const table_totals *totals = &survey->measured.totals;
+    return nv_arena_printf(arena, "%s with %s against %s with %s: a ratio of %.2f, which is over %.1f",
+                           nv_format_counted(totals->delete_files, "delete file").text,
+                           nv_format_counted(survey->measured.delete_records, "record").text,
+                           nv_format_counted(totals->data_files, "data file").text,
+                           nv_format_count(totals->records).text, amount, threshold);
+}
+
+static double history_over_retention(const table_survey *survey)
+{
+    return ratio(survey->expiry.oldest_age_ms, survey->expiry.retention_ms);
+}
+
+static health_gain gain_from_expiry(const table_survey *survey)
+{
+    return survey->expiry.snapshots > 0 ? GAIN_REAL : GAIN_NONE;
+}
+
+static const char *describe_history(const table_survey *survey, double amount G_GNUC_UNUSED,
+                                    double threshold G_GNUC_UNUSED, nv_arena *arena)
+{
+    return nv_arena_printf(arena, "%s past the retention of %s, up to %s old",
+                           nv_format_counted(survey->expiry.snapshots, "snapshot").text,
+                           nv_format_age(survey->expiry.retention_ms).text,
+                           nv_format_age(survey->expiry.oldest_age_ms).text);
+}
+
+static double duplicate_files(const table_survey *survey)
+{
+    return (double)survey->measured.duplicate_files;
+}
+
+static const char *describe_duplicates(const table_survey *survey, double amount G_GNUC_UNUSED,
+                                       double threshold G_GNUC_UNUSED, nv_arena *arena)
+{
+    return nv_arena_printf(arena, "%s listed again, so scans repeat rows; the first is %s",
+                           nv_format_counted(survey->measured.duplicate_files, "data file").text,
+                           survey->measured.duplicate_path);
+}
+
+static const health_rule RULES[] = {
+    {
+        .kind = "duplicate_files",
+        .measure = duplicate_files,
+        .limits = {{0, SEVERITY_CRITICAL}},
+        .limit_count = 1,
+        .gain = gain_elsewhere,
+        .describe = describe_duplicates,
+        .remedy = "Remove the extra entries with the engine that added them; until then neve will not compact.",
+    },
+    {
+        .kind = "small_files",
+        .measure = average_file_size,
+        .lower_is_worse = true,
+        .limits = {{128 * NV_MB, SEVERITY_WARNING}, {32 * NV_MB, SEVERITY_CRITICAL}},
+        .limit_count = 2,
+        .gain = gain_from_merging,
+        .describe = describe_small_files,
+        .remedy = "Run neve compact.",
+    },
+    {
+        .kind = "oversized_files",
+        .measure = oversized_files,
+        .limits = {{0, SEVERITY_LOW}},
+        .limit_count = 1,
+        .gain = gain_from_splitting,
+        .describe = describe_oversized,
+        .remedy = "Run neve compact.",
+    },
+    {
+        .kind = "partition_skew",
+        .measure = partition_skew,
+        .limits = {{10, SEVERITY_WARNING}, {50, SEVERITY_CRITICAL}},
+        .limit_count = 2,
+        .gain = gain_in_fullest_partition,
+        .describe = describe_skew,
+        .remedy = "Run neve compact.",
+    },
+    {
+        .kind = "many_manifests",
+        .measure = manifest_count,
+        .limits = {{50, SEVERITY_HIGH}},
+        .limit_count = 1,
+        .gain = gain_from_fewer_manifests,
+        .describe = describe_many_manifests,
+        .remedy = "Run neve rewrite-manifests.",
+    },
+    {
+        .kind = "sparse_manifests",
+        .measure = files_per_manifest,
+        .lower_is_worse = true,
+        .limits = {{10, SEVERITY_CRITICAL}},
+        .limit_count = 1,
+        .gain = gain_from_fewer_manifests,
+        .describe = describe_sparse_manifests,
+        .remedy = "Run neve rewrite-manifests.",
+    },
+    {
+        .kind = "deletes",
+        .measure = delete_ratio,
+        .limits = {{0.1, SEVERITY_WARNING}, {0.3, SEVERITY_HIGH}, {0.5, SEVERITY_CRITICAL}},
+        .limit_count = 3,
+        .gain = gain_elsewhere,
+        .describe = describe_deletes,
+        .remedy = "Rewrite the data with an engine that applies deletes, such as Spark's rewrite_data_files.",
+    },
+    {
+        .kind = "old_history",
+        .measure = history_over_retention,
+        .limits = {{1, SEVERITY_WARNING}, {5, SEVERITY_CRITICAL}},
+        .limit_count = 2,
+        .gain = gain_from_expiry,
+        .describe = describe_history,
+        .remedy = "Run neve expire.",
+    },
+};
+
+const health_rule *health_rules(size_t *count)
+{
+    *count = G_N_ELEMENTS(RULES);
+    return RULES;
+}
