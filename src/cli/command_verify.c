@@ -1,0 +1,69 @@
+#include "base/units.h"
+#include "cli/targets.h"
+#include "maintenance/verify.h"
+
+enum { SHOWN_PROBLEMS = 20 };
+
+static void add_to_json(json_t *report, const verify_report *found)
+{
+    json_t *problems = json_array();
+    for (size_t i = 0; i < found->listed_problems; i++)
+        json_array_append_new(problems, nv_json_text(found->problems[i]));
+    json_object_update_new(report,
+                           json_pack("{sb so sI s{sI sI sI sI sI}}", "ok", found->problem_count == 0, "problems",
+                                     problems, "problem_count", (json_int_t)found->problem_count, "checked",
+                                     "snapshots", (json_int_t)found->snapshots, "manifests",
+                                     (json_int_t)found->manifests, "files", (json_int_t)found->files, "bytes",
+                                     (json_int_t)found->bytes, "unopened_files", (json_int_t)found->unopened_files));
+}
+
+static void print_report(terminal *term, const char *table, size_t name_width, const verify_report *found)
+{
+    terminal_print(term, STYLE_STRONG, "%s", table);
+    terminal_move_to(term, name_width + 2);
+    if (found->problem_count == 0)
+        terminal_print(term, STYLE_GOOD, "ok");
+    else
+        terminal_print(term, STYLE_BAD, "%s", nv_format_counted(found->problem_count, "problem").text);
+    terminal_line(term, STYLE_PLAIN, "  %s (%s), %s, %s", nv_format_counted(found->files, "file").text,
+                  nv_format_size(found->bytes).text, nv_format_counted(found->manifests, "manifest").text,
+                  nv_format_counted(found->snapshots, "snapshot").text);
+    if (found->unopened_files > 0)
+        terminal_line(term, STYLE_FAINT, "  %s not Parquet, or encrypted, and checked only for length",
+                      nv_format_counted(found->unopened_files, "file").text);
+    size_t shown = MIN(found->listed_problems, SHOWN_PROBLEMS);
+    for (size_t i = 0; i < shown; i++)
+        terminal_line(term, STYLE_PLAIN, "  %s", found->problems[i]);
+    if (found->problem_count > (int64_t)shown)
+        terminal_line(term, STYLE_FAINT, "  and %s more; --format json lists the first thousand",
+                      nv_format_count(found->problem_count - (int64_t)shown).text);
+}
+
+static nv_status verify_turn(void *context, table_turn *turn, nv_error *err)
+{
+    const size_t *name_width = context;
+    session *run = turn->run;
+    const table_metadata *metadata;
+    verify_report found;
+    NV_TRY(table_turn_load(&metadata, turn, err));
+    NV_TRY(verify_table(&found, &turn->context, metadata, arguments_has(run->args, OPTION_DEEP), turn->arena, err));
+    if (found.problem_count > 0)
+        session_raise(run, STATUS_CHECK_FAILED);
+    add_to_json(turn->report, &found);
+    progress_hide(&run->progress);
+    if (!run->wants_json)
+        print_report(&run->out, turn->context.name.text, *name_width, &found);
+    return NV_OK;
+}
+
+nv_status command_verify(session *run, nv_error *err)
+{
+    target_list targets;
+    NV_TRY(targets_resolve(&targets, run, err));
+    size_t name_width = 0;
+    for (size_t i = 0; i < targets.count; i++) {
+        size_t width = terminal_measure(targets.items[i].name.text);
+        name_width = MAX(name_width, width);
+    }
+    return targets_visit(&targets, run, verify_turn, &name_width, err);
+}

@@ -1,0 +1,93 @@
+#include "cli/options.h"
+
+#include <glib.h>
+
+static const option OPTIONS[OPTION_COUNT] = {
+    [OPTION_URI] = {.name = "--uri",
+                    .argument = "URI",
+                    .help = "the catalog: sqlite:///relative.db or sqlite:////absolute.db"},
+    [OPTION_CATALOG] = {.name = "--catalog", .argument = "NAME", .help = "the catalog's name (default: default)"},
+    [OPTION_PROPERTY] = {.name = "-P",
+                         .argument = "NAME=VALUE",
+                         .help = "a catalog property under PyIceberg's name, such as warehouse",
+                         .is_assignment = true},
+    [OPTION_STATE] = {.name = "--state",
+                      .argument = "PATH",
+                      .help = "the journal and event store (default: $XDG_STATE_HOME/neve/state.db)"},
+    [OPTION_FORMAT] = {.name = "--format",
+                       .argument = "text|json",
+                       .help = "text for people, or one JSON document on standard output",
+                       .choices = "text|json"},
+    [OPTION_DRY_RUN] = {.name = "--dry-run", .help = "change nothing, and show what would change"},
+    [OPTION_THREADS] = {.name = "--threads",
+                        .argument = "N",
+                        .help = "default: the processors of the machine or cgroup"},
+    [OPTION_MEMORY] = {.name = "--memory",
+                       .argument = "SIZE",
+                       .help = "default: half of the machine or cgroup, up to 1GB or 128MB a thread"},
+    [OPTION_EXECUTOR] = {.name = "--executor",
+                         .argument = "local",
+                         .help = "where rewrite tasks run",
+                         .choices = "local",
+                         .refused = "spark"},
+    [OPTION_HELP] = {.name = "--help", .alias = "-h", .help = "show help"},
+    [OPTION_VERSION] = {.name = "--version", .help = "show the version"},
+
+    [OPTION_ALL] = {.name = "--all", .help = "every table in the catalog"},
+    [OPTION_FAIL_ON] = {.name = "--fail-on",
+                        .argument = "warning|critical",
+                        .help = "exit with status 4 if a table is in this state or worse",
+                        .choices = "warning|critical"},
+    [OPTION_STRATEGY] = {.name = "--strategy",
+                         .argument = "binpack|auto",
+                         .help = "both merge files and keep the order of their rows",
+                         .choices = "binpack|auto",
+                         .refused = "sort|zorder|hilbert"},
+    [OPTION_TARGET_SIZE] = {.name = "--target-size",
+                            .argument = "SIZE",
+                            .help = "of new files (default: the table's write.target-file-size-bytes, else 512MB)"},
+    [OPTION_WHERE] = {.name = "--where",
+                      .argument = "FILTER",
+                      .help = "only files that might hold matching rows; written as PyIceberg's row_filter"},
+    [OPTION_REWRITE_ALL] = {.name = "--rewrite-all", .help = "rewrite files whatever their size and number"},
+    [OPTION_BRANCH] = {.name = "--branch", .argument = "NAME", .help = "the branch to rewrite (default: main)"},
+    [OPTION_OLDER_THAN] = {.name = "--older-than",
+                           .argument = "AGE|TIME",
+                           .help = "only what is older than this, such as 7d, 36h or 2026-03-14"},
+    [OPTION_RETAIN_LAST] = {.name = "--retain-last",
+                            .argument = "N",
+                            .help = "snapshots to keep whatever their age (default: the table's setting, else 10)"},
+    [OPTION_FORCE] = {.name = "--force",
+                      .help = "allow an orphan age under 24 hours, which can delete a writer's new files"},
+    [OPTION_EXPIRE_OLDER_THAN] = {.name = "--expire-older-than",
+                                  .argument = "AGE|TIME",
+                                  .help = "expire older snapshots (default: the table's setting, else 7d)"},
+    [OPTION_ORPHANS_OLDER_THAN] = {.name = "--orphans-older-than",
+                                   .argument = "AGE|TIME",
+                                   .help = "delete older stray files (default: 7d)"},
+    [OPTION_DEEP] = {.name = "--deep", .help = "also decode every page of every Parquet file"},
+    [OPTION_LIMIT] = {.name = "--limit", .argument = "N", .help = "the newest N events of each table (default: 20)"},
+    [OPTION_SETTING] = {.name = "-o",
+                        .argument = "NAME=VALUE",
+                        .help = "one of the settings below, under Spark's name",
+                        .is_assignment = true},
+};
+
+const option *option_get(option_id id)
+{
+    return &OPTIONS[id];
+}
+
+option_id option_find(const char *name)
+{
+    for (option_id id = OPTION_NONE + 1; id < OPTION_COUNT; id++) {
+        if (g_strcmp0(OPTIONS[id].name, name) == 0 || g_strcmp0(OPTIONS[id].alias, name) == 0)
+            return id;
+    }
+    return OPTION_NONE;
+}
+
+bool option_is_common(option_id id)
+{
+    return id < OPTION_ALL;
+}

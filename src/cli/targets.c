@@ -1,0 +1,208 @@
+#include "cli/targets.h"
+
+#include "base/units.h"
+#include "catalog/filesystem.h"
+#include "catalog/metadata_name.h"
+#include "cli/table_match.h"
+
+#define DEFAULT_CATALOG "default"
+
+typedef struct {
+    session *run;
+    target_list *out;
+    const char *catalog_name;
+    catalog *catalog; /* NULL when none was given, or it cannot be used */
+    catalog_listing listing;
+    bool *taken;            /* for each entry */
+    nv_error catalog_error; /* why there is no listing */
+} resolver;
+
+static bool is_table_folder(const char *operand)
+{
+    g_autofree char *metadata = g_build_filename(operand, "metadata", NULL);
+    return *operand && g_file_test(metadata, G_FILE_TEST_IS_DIR);
+}
+
+static bool is_location(const char *operand)
+{
+    return strchr(operand, '/') || metadata_name_matches(operand) || is_table_folder(operand);
+}
+
+static const char *catalog_uri(const arguments *args)
+{
+    const char *uri = arguments_text(args, OPTION_URI);
+    const word_list *properties = &args->options[OPTION_PROPERTY];
+    for (size_t i = properties->count; !uri && i-- > 0;) {
+        if (g_str_has_prefix(properties->items[i], "uri="))
+            uri = properties->items[i] + strlen("uri=");
+    }
+    return uri;
+}
+
+bool targets_have_source(const arguments *args)
+{
+    bool found = catalog_uri(args);
+    for (size_t i = 0; i < args->operands.count; i++)
+        found |= is_location(args->operands.items[i]);
+    return found;
+}
+
+static void warn_of_idle_properties(session *run)
+{
+    /* The last two matter only to writers that create tables. */
+    static const char *const UNDERSTOOD[] = {"uri", "type", "warehouse", "init_catalog_tables", NULL};
+    const word_list *properties = &run->args->options[OPTION_PROPERTY];
+    for (size_t i = 0; i < properties->count; i++) {
+        g_autofree char *name = g_strndup(properties->items[i], strcspn(properties->items[i], "="));
+        if (!g_strv_contains(UNDERSTOOD, name))
+            session_complain(run, NULL, nv_arena_printf(run->arena, "-P %s has no effect on local tables", name), NULL);
+    }
+}
+
+static nv_status check_operands(const arguments *args, nv_error *err)
+{
+    bool all = arguments_has(args, OPTION_ALL);
+    if (all && args->operands.count > 0)
+        return nv_fail(err, NV_USAGE, "give either targets or --all, not both");
+    if (!all && args->operands.count == 0 && args->command->changes_tables) {
+        nv_error_set(err, NV_USAGE, "%s changes tables, so it needs a target or --all", args->command->name);
+        nv_error_set_hint(err, "For example: neve %s sales.orders", args->command->name);
+        return NV_USAGE;
+    }
+    return NV_OK;
+}
+
+static nv_status open_catalog(resolver *self, nv_error *err)
+{
+    session *run = self->run;
+    const char *uri = catalog_uri(run->args);
+    if (!uri) {
+        nv_error_set(err, NV_USAGE, "no catalog was given");
+        nv_error_set_hint(err, "Add --uri sqlite:///catalog.db, or name a table's folder. To try neve out: neve demo");
+        return NV_USAGE;
+    }
+    catalog *opened;
+    NV_TRY(catalog_open(&opened, self->catalog_name, uri, run->io, err));
+    nv_arena_own(run->arena, opened, (GDestroyNotify)catalog_free);
+    NV_TRY(catalog_list(opened, &self->listing, CATALOG_TABLES, run->arena, err));
+    self->catalog = opened;
+    self->taken = nv_arena_make(run->arena, bool, self->listing.count);
+    neighbours_add_catalog(self->out->neighbours, opened);
+    return NV_OK;
+}
+
+static void add_target(resolver *self, catalog *source, table_name name)
+{
+    *NV_ARENA_PUSH(self->run->arena, self->out->items, self->out->count) = (target){source, name};
+}
+
+static void add_entry(resolver *self, size_t index)
+{
+    if (!self->taken[index])
+        add_target(self, self->catalog, self->listing.entries[index].name);
+    self->taken[index] = true;
+}
+
+static nv_status add_location(resolver *self, const char *location, nv_error *err)
+{
+    session *run = self->run;
+    catalog *source = nv_arena_own(run->arena, filesystem_catalog_new(location, run->io), (GDestroyNotify)catalog_free);
+    catalog_listing listing;
+    NV_TRY(catalog_list(source, &listing, CATALOG_TABLES, run->arena, err));
+    table_name name = listing.entries[0].name;
+    for (size_t i = 0; i < self->out->count; i++) {
+        if (strcmp(self->out->items[i].name.text, name.text) == 0)
+            return NV_OK;
+    }
+    neighbours_add_catalog(self->out->neighbours, source);
+    add_target(self, source, name);
+    return NV_OK;
+}
+
+static nv_status add_operand(resolver *self, const char *operand, nv_error *err)
+{
+    g_autofree bool *chosen = g_new0(bool, self->listing.count + 1);
+    nv_status status = table_match(chosen, &self->listing, operand, err);
+    if (status == NV_NOT_FOUND && is_location(operand))
+        return add_location(self, operand, err);
+    if (!self->catalog) {
+        *err = self->catalog_error;
+        return nv_error_status(err);
+    }
+    NV_TRY(status);
+    if (is_table_folder(operand)) {
+        nv_error_set(err, NV_USAGE, "%s is ambiguous: it names a table in the catalog, and a table's folder", operand);
+        nv_error_set_hint(err, "Write %s.%s or ./%s.", self->catalog_name, operand, operand);
+        return NV_USAGE;
+    }
+    for (size_t i = 0; i < self->listing.count; i++) {
+        if (chosen[i])
+            add_entry(self, i);
+    }
+    return NV_OK;
+}
+
+nv_status targets_resolve(target_list *out, session *run, nv_error *err)
+{
+    const arguments *args = run->args;
+    NV_TRY(check_operands(args, err));
+    warn_of_idle_properties(run);
+    *out = (target_list){.neighbours = neighbours_new(run->arena)};
+    const char *name = arguments_text(args, OPTION_CATALOG);
+    resolver self = {.run = run, .out = out, .catalog_name = name ? name : DEFAULT_CATALOG};
+
+    /* A catalog that is down is the failure of each table that needs it. */
+    nv_status status = open_catalog(&self, &self.catalog_error);
+    if (status != NV_OK && (args->operands.count == 0 || (status == NV_USAGE && catalog_uri(args)))) {
+        *err = self.catalog_error;
+        return status;
+    }
+    for (size_t i = 0; args->operands.count == 0 && i < self.listing.count; i++)
+        add_entry(&self, i);
+    for (size_t i = 0; i < args->operands.count; i++) {
+        const char *operand = args->operands.items[i];
+        status = add_operand(&self, operand, err);
+        if (status == NV_USAGE)
+            return status;
+        if (status != NV_OK)
+            session_fail(run, session_add_table(run, self.catalog_name, operand), err);
+    }
+    return NV_OK;
+}
+
+static void show_progress(void *context, const char *stage, int64_t done, int64_t total)
+{
+    table_turn *turn = context;
+    progress_show(&turn->run->progress, turn->context.name.text, stage, done, total);
+}
+
+nv_status targets_visit(const target_list *targets, session *run, table_visitor visit, void *context, nv_error *err)
+{
+    for (size_t i = 0; i < targets->count; i++) {
+        NV_TRY_IN(nv_runtime_check(&run->runtime, err), err, "%s not started",
+                  nv_format_counted((int64_t)(targets->count - i), "table").text);
+        const target *table = &targets->items[i];
+        g_autoptr(nv_arena) arena = nv_arena_new(run->runtime.budget);
+        table_turn turn = {
+            .run = run,
+            .context = {.io = run->io,
+                        .catalog = table->catalog,
+                        .name = table->name,
+                        .neighbours = targets->neighbours,
+                        .progress = show_progress,
+                        .progress_context = &turn},
+            .report = session_add_table(run, table->catalog->name, table->name.text),
+            .arena = arena,
+        };
+        if (visit(context, &turn, err) != NV_OK)
+            session_fail(run, turn.report, err);
+    }
+    progress_hide(&run->progress);
+    return NV_OK;
+}
+
+nv_status table_turn_load(const table_metadata **out, table_turn *turn, nv_error *err)
+{
+    operation_progress(&turn->context, "reading metadata", 0, 0);
+    return catalog_load(turn->context.catalog, out, &turn->context.name, NULL, turn->arena, err);
+}
