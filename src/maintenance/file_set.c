@@ -25,7 +25,7 @@ struct file_set {
 
 nv_status prefix_aliases_check(const char *text, nv_error *err)
 {
-    if (!g_regex_match_simple("^(?:[^=;]+=[^=,;]+(?:;|$))+$", text, 0, 0))
+    if (!g_regex_match_simple("^(?:[^=;]+=[^=,;]*(?:;|$))+$", text, 0, 0))
         return nv_fail(err, NV_USAGE, "\"%s\" is not of the form a=b, a,b=c or a=b;c=d", text);
     return NV_OK;
 }

@@ -15,13 +15,19 @@ static bool is_named(const setting *which, const char *assignment)
     return *assignment == '=' || *assignment == '\0';
 }
 
+/* The setting's position, or the table's `count`. */
+static size_t position_of(const setting_table *table, const char *assignment)
+{
+    size_t at = 0;
+    while (at < table->count && !is_named(&table->items[at], assignment))
+        at++;
+    return at;
+}
+
 const setting *settings_find(const setting_table *table, const char *assignment)
 {
-    for (size_t i = 0; i < table->count; i++) {
-        if (is_named(&table->items[i], assignment))
-            return &table->items[i];
-    }
-    return NULL;
+    size_t at = position_of(table, assignment);
+    return at < table->count ? &table->items[at] : NULL;
 }
 
 static nv_status parse_choice(int *out, const char *choices, const char *text, nv_error *err)
@@ -81,14 +87,15 @@ nv_status settings_apply(const setting_table *table, void *options, const char *
     const char *equals = strchr(assignment, '=');
     if (!equals)
         return nv_fail(err, NV_USAGE, "option \"%s\" is not of the form name=value", assignment);
-    const setting *which = settings_find(table, assignment);
-    if (!which) {
+    size_t at = position_of(table, assignment);
+    if (at == table->count) {
         g_autoptr(GString) known = g_string_new(NULL);
         for (size_t i = 0; i < table->count; i++)
             g_string_append_printf(known, "%s%s", i ? ", " : "", table->items[i].name);
         return nv_fail(err, NV_USAGE, "there is no option \"%.*s\"; the options are %s", (int)(equals - assignment),
                        assignment, known->str);
     }
+    const setting *which = &table->items[at];
     NV_TRY_IN(setting_parse(which, options, equals + 1, err), err, "option %s", which->name);
     return NV_OK;
 }

@@ -173,7 +173,7 @@ def test_a_streaming_writer_still_finds_its_last_checkpoint(lake, marker):
     assert "checkpoint" in result.output
 
     age_history(table, days=2)
-    table.neve("expire", *EXPIRE_ALL, "-o", "checkpoint_max_age=1d")
+    table.neve("expire", *EXPIRE_ALL, "-o", "max_checkpoint_age=1d")
     assert len(table.metadata.snapshots) == 1
 
 
