@@ -3,6 +3,7 @@
 import os
 import sys
 from pathlib import Path
+from typing import Any
 
 import duckdb
 import duckdb_extension_avro
@@ -67,4 +68,7 @@ def spark_on_lake(spark: SparkSession, folder: Path) -> SparkSession:
         for name, value in {**properties, "cache-enabled": "false"}.items():
             session.conf.set(f"spark.sql.catalog.{catalog}.{name}", value)
     session.conf.set("spark.sql.defaultCatalog", "default")
+    # Outside a query, Iceberg's Java API looks catalogs up in the active session.
+    java: Any = session._jvm
+    java.SparkSession.setActiveSession(session._jsparkSession)
     return session

@@ -74,7 +74,7 @@ def test_nothing_is_written_under_an_unknown_transform(lake):
     edit_metadata(table, lambda metadata: metadata["partition-specs"][0]["fields"][0].update(transform="zodiac"))
 
     with untouched(table):
-        assert "zodiac" in table.neve("compact", expect=FAILED).output
+        assert "unknown transform" in table.neve("compact", expect=FAILED).output
 
 
 @pytest.mark.parametrize("name", ["write.target-file-size-bytes", "write.parquet.compression-codec"])

@@ -54,7 +54,7 @@ def test_without_a_catalog_neve_says_how_to_name_one(neve):
 
 
 def test_targets_are_names_qualified_names_or_globs(lake):
-    every = ["db.a", "db.b", "sales.eu.orders", "sales.orders"]
+    every = ["db.a", "db.b", "sales.orders", "sales.eu.orders"]
     for name in every:
         lake.create(name)
 

@@ -175,7 +175,8 @@ def test_an_old_spec_may_name_a_dropped_column(lake, command):
     specs = {entry.path: entry.spec_id for entry in table.metadata.data_files()}
     table.age_files()
 
-    with preserved(table, "b = 2", readers=ALL_READERS):
+    # DuckDB cannot open this table, before or after.
+    with preserved(table, "b = 2", readers=[read_pyiceberg, read_spark]):
         assert table.neve("health").table["metrics"]["records"] == 80
         assert table.neve(*command).outcome == "success"
         table.neve("orphans")
