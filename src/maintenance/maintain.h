@@ -3,9 +3,9 @@
 #pragma once
 
 #include "maintenance/compact/options.h"
-#include "maintenance/expire.h"
-#include "maintenance/orphans.h"
-#include "maintenance/rewrite_manifests.h"
+#include "maintenance/expire/expire.h"
+#include "maintenance/orphans/orphans.h"
+#include "maintenance/rewrite_manifests/rewrite_manifests.h"
 #include "maintenance/totals.h"
 
 /* Expiry goes first, so that no run deletes the files that its own compaction has just replaced. */

@@ -3,7 +3,7 @@
 
 #include "base/json.h"
 #include "maintenance/compact/binpack.h"
-#include "maintenance/retention.h"
+#include "maintenance/expire/retention.h"
 #include "maintenance/settings.h"
 
 typedef enum { ORDER_NONE, ORDER_BYTES_ASC, ORDER_BYTES_DESC, ORDER_FILES_ASC, ORDER_FILES_DESC } job_order;

@@ -1,5 +1,5 @@
 #include "base/units.h"
-#include "maintenance/expire.h"
+#include "maintenance/expire/expire.h"
 #include "maintenance/job.h"
 #include "state/events.h"
 #include "support/lake.h"

@@ -1,6 +1,6 @@
 #include "base/units.h"
 #include "maintenance/job.h"
-#include "maintenance/orphans.h"
+#include "maintenance/orphans/orphans.h"
 #include "support/lake.h"
 
 #include <stdio.h>

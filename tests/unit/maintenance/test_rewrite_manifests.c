@@ -1,7 +1,7 @@
 #include "base/random.h"
 #include "base/units.h"
-#include "maintenance/entry_sort.h"
-#include "maintenance/rewrite_manifests.h"
+#include "maintenance/rewrite_manifests/entry_sort.h"
+#include "maintenance/rewrite_manifests/rewrite_manifests.h"
 #include "support/lake.h"
 
 #define TARGET_SIZE "commit.manifest.target-size-bytes"

@@ -1,6 +1,6 @@
 #include "base/units.h"
-#include "maintenance/expire.h"
-#include "maintenance/orphans.h"
+#include "maintenance/expire/expire.h"
+#include "maintenance/orphans/orphans.h"
 #include "support/unit.h"
 
 static void values_reach_their_members_under_either_spelling(void **state G_GNUC_UNUSED)

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "iceberg/manifest.h"
-#include "maintenance/manifest_plan.h"
+#include "maintenance/rewrite_manifests/manifest_plan.h"
 
 /* Visits the live entries of the group's manifests, read with MANIFEST_TO_COPY: by partition, then by data sequence
  * number, then as they were. It holds about `memory` bytes of them at most. */

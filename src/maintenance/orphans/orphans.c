@@ -1,9 +1,9 @@
-#include "maintenance/orphans.h"
+#include "maintenance/orphans/orphans.h"
 
 #include "base/units.h"
 #include "catalog/metadata_name.h"
 #include "iceberg/locations.h"
-#include "maintenance/orphan_guards.h"
+#include "maintenance/orphans/orphan_guards.h"
 #include "maintenance/removal.h"
 #include "maintenance/table_folders.h"
 #include "storage/location.h"

@@ -1,4 +1,4 @@
-#include "maintenance/entry_sort.h"
+#include "maintenance/rewrite_manifests/entry_sort.h"
 
 #include "iceberg/scan.h"
 

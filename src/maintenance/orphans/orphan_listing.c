@@ -1,4 +1,4 @@
-#include "maintenance/orphan_listing.h"
+#include "maintenance/orphans/orphan_listing.h"
 
 #include "catalog/metadata_name.h"
 #include "iceberg/properties.h"

@@ -1,4 +1,4 @@
-#include "maintenance/expire_files.h"
+#include "maintenance/expire/expire_files.h"
 
 #include "base/units.h"
 #include "iceberg/scan.h"

@@ -1,9 +1,9 @@
 /* Snapshot expiry (E1 to E12): drops what is past its retention, then deletes the files that only it used. To learn
- * cheaply what would expire, or how long replaced files stay, see maintenance/retention.h. */
+ * cheaply what would expire, or how long replaced files stay, see maintenance/expire/retention.h. */
 #pragma once
 
 #include "maintenance/operation.h"
-#include "maintenance/retention.h"
+#include "maintenance/expire/retention.h"
 #include "maintenance/settings.h"
 
 typedef struct {

@@ -1,7 +1,7 @@
 /* Manifest rewrite (M1 to M6): the same entries in manifests near the target size, clustered by partition. */
 #pragma once
 
-#include "maintenance/manifest_plan.h"
+#include "maintenance/rewrite_manifests/manifest_plan.h"
 #include "maintenance/operation.h"
 #include "maintenance/settings.h"
 

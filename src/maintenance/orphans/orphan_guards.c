@@ -1,4 +1,4 @@
-#include "maintenance/orphan_guards.h"
+#include "maintenance/orphans/orphan_guards.h"
 
 #include "catalog/metadata_name.h"
 #include "iceberg/manifest.h"

@@ -1,7 +1,7 @@
 /* The second half of expiry: deleting what only the expired snapshots used (E4 to E6, E9, E12). */
 #pragma once
 
-#include "maintenance/expire.h"
+#include "maintenance/expire/expire.h"
 #include "maintenance/reachable.h"
 
 typedef struct {

@@ -1,4 +1,4 @@
-#include "maintenance/manifest_plan.h"
+#include "maintenance/rewrite_manifests/manifest_plan.h"
 
 #include "base/units.h"
 #include "iceberg/properties.h"

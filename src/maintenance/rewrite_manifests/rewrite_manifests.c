@@ -1,8 +1,8 @@
-#include "maintenance/rewrite_manifests.h"
+#include "maintenance/rewrite_manifests/rewrite_manifests.h"
 
 #include "base/units.h"
 #include "maintenance/commit.h"
-#include "maintenance/entry_sort.h"
+#include "maintenance/rewrite_manifests/entry_sort.h"
 
 #define MEMBER(name) offsetof(rewrite_manifests_options, name)
 

@@ -1,10 +1,10 @@
-#include "maintenance/expire.h"
+#include "maintenance/expire/expire.h"
 
 #include "base/units.h"
 #include "maintenance/commit.h"
-#include "maintenance/expire_files.h"
+#include "maintenance/expire/expire_files.h"
 #include "maintenance/removal.h"
-#include "maintenance/unused_layout.h"
+#include "maintenance/expire/unused_layout.h"
 
 #define MEMBER(name) offsetof(expire_options, name)
 

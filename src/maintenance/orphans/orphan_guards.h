@@ -1,7 +1,7 @@
 /* What orphan removal makes of files that the table does not refer to, but that are more than litter. */
 #pragma once
 
-#include "maintenance/orphan_listing.h"
+#include "maintenance/orphans/orphan_listing.h"
 
 /* O5: NV_REFUSED when a metadata file shows that another table, or another catalog, writes here. `search->metadata`
  * must have been loaded after the listing. `busy_folder` is canonical or NULL: a neve job may be committing there. */

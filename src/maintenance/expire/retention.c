@@ -1,4 +1,4 @@
-#include "maintenance/retention.h"
+#include "maintenance/expire/retention.h"
 
 #include "base/units.h"
 #include "iceberg/properties.h"

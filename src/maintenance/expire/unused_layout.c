@@ -1,4 +1,4 @@
-#include "maintenance/unused_layout.h"
+#include "maintenance/expire/unused_layout.h"
 
 static bool spec_is_used(const table_metadata *metadata, const partition_spec *spec, const reachable *retained)
 {
