@@ -32,8 +32,9 @@ static nv_status assess_table(void *context, table_turn *turn, nv_error *err)
     health_report health = health_assess(&survey, run->arena);
     if (fails_check(run->args, health.state))
         session_raise(run, STATUS_CHECK_FAILED);
+    bool writable = catalog_check_writable(turn->context.catalog, metadata, err) == NV_OK;
     for (size_t i = 0; i < health.insight_count; i++)
-        self->maintainable |= health.insights[i].maintainable;
+        self->maintainable |= writable && health.insights[i].maintainable;
 
     if (run->wants_json) {
         health_add_to_json(turn->report, &survey, &health, turn->arena);

@@ -37,7 +37,7 @@ nv_status command_tables(session *run, nv_error *err)
     grid *rows = grid_new(run->arena, "llrrrrr");
     grid_add_titles(rows, "table|format|records|files|size|snapshots|updated (UTC)");
     NV_TRY(targets_visit(&targets, run, list_table, rows, err));
-    if (!run->wants_json)
+    if (!run->wants_json && targets.count > 0)
         grid_print(rows, &run->out, 0);
     return NV_OK;
 }

@@ -45,6 +45,8 @@ static nv_status verify_turn(void *context, table_turn *turn, nv_error *err)
     session *run = turn->run;
     const table_metadata *metadata;
     verify_report found;
+    json_object_set_new(turn->report, "ok", json_false());
+    json_object_set_new(turn->report, "problems", json_array());
     NV_TRY(table_turn_load(&metadata, turn, err));
     NV_TRY(verify_table(&found, &turn->context, metadata, arguments_has(run->args, OPTION_DEEP), turn->arena, err));
     if (found.problem_count > 0)

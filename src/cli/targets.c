@@ -157,6 +157,8 @@ nv_status targets_resolve(target_list *out, session *run, nv_error *err)
         *err = self.catalog_error;
         return status;
     }
+    if (args->operands.count == 0 && self.listing.count == 0 && !run->wants_json)
+        terminal_line(&run->out, STYLE_PLAIN, "The catalog has no tables.");
     for (size_t i = 0; args->operands.count == 0 && i < self.listing.count; i++)
         add_entry(&self, i);
     for (size_t i = 0; i < args->operands.count; i++) {

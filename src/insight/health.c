@@ -41,21 +41,20 @@ static bool apply_rule(insight *out, const health_rule *rule, const table_survey
 {
     double amount = rule->measure(survey);
     const health_limit *limit = gravest_limit_passed(rule, amount);
-    health_gain gain = limit ? rule->gain(survey) : GAIN_NONE;
-    if (gain == GAIN_NONE)
+    health_gain gain = limit ? rule->gain(survey) : (health_gain){0};
+    if (gain.kind == GAIN_NONE)
         return false;
     *out = (insight){
         .kind = rule->kind,
-        .severity = gain == GAIN_BLOCKED || gain == GAIN_SLIGHT ? SEVERITY_LOW : limit->severity,
+        .severity = gain.obstacle || gain.kind == GAIN_SLIGHT ? SEVERITY_LOW : limit->severity,
         .value = amount,
         .threshold = limit->threshold,
         .finding = rule->describe(survey, amount, limit->threshold, arena),
         .remedy = rule->remedy,
-        .maintainable = gain == GAIN_SLIGHT || gain == GAIN_REAL,
+        .maintainable = !gain.obstacle && gain.kind != GAIN_ELSEWHERE,
     };
-    if (gain == GAIN_BLOCKED)
-        out->remedy =
-            nv_arena_printf(arena, "Compact with another engine; neve leaves alone %s.", survey->compaction.obstacle);
+    if (gain.obstacle)
+        out->remedy = nv_arena_printf(arena, "Use another engine, since neve cannot help: %s.", gain.obstacle);
     return true;
 }
 

@@ -10,16 +10,20 @@ static double ratio(int64_t part, int64_t whole)
     return (double)part / (double)MAX(whole, 1);
 }
 
-static health_gain gain_of(int64_t improved, int64_t total)
+static health_gain gain_of(int64_t improved, int64_t total, const char *obstacle)
 {
-    if (improved <= 0)
-        return GAIN_NONE;
-    return improved < total / WORTHWHILE_DIVISOR ? GAIN_SLIGHT : GAIN_REAL;
+    gain_kind kind = improved <= 0 ? GAIN_NONE : improved < total / WORTHWHILE_DIVISOR ? GAIN_SLIGHT : GAIN_REAL;
+    return (health_gain){kind, obstacle};
+}
+
+static health_gain gain_from_compaction(const table_survey *survey, int64_t improved, int64_t total)
+{
+    return gain_of(improved, total, survey->refusal ? survey->refusal : survey->compaction.refusal);
 }
 
 static health_gain gain_elsewhere(const table_survey *survey G_GNUC_UNUSED)
 {
-    return GAIN_ELSEWHERE;
+    return (health_gain){.kind = GAIN_ELSEWHERE};
 }
 
 static double average_file_size(const table_survey *survey)
@@ -31,8 +35,8 @@ static health_gain gain_from_merging(const table_survey *survey)
 {
     int64_t saved = survey->compaction.input_files - survey->compaction.expected_outputs;
     if (saved <= 0 && survey->compaction.obstacle)
-        return GAIN_BLOCKED;
-    return gain_of(saved, survey->measured.totals.data_files);
+        return (health_gain){GAIN_REAL, survey->compaction.obstacle};
+    return gain_from_compaction(survey, saved, survey->measured.totals.data_files);
 }
 
 static const char *describe_small_files(const table_survey *survey, double amount, double threshold, nv_arena *arena)
@@ -49,7 +53,7 @@ static double oversized_files(const table_survey *survey)
 
 static health_gain gain_from_splitting(const table_survey *survey)
 {
-    return gain_of(survey->compaction.oversized_files, survey->measured.totals.data_files);
+    return gain_from_compaction(survey, survey->compaction.oversized_files, survey->measured.totals.data_files);
 }
 
 static const char *describe_oversized(const table_survey *survey, double amount G_GNUC_UNUSED,
@@ -68,7 +72,8 @@ static double partition_skew(const table_survey *survey)
 
 static health_gain gain_in_fullest_partition(const table_survey *survey)
 {
-    return gain_of(survey->compaction.fullest_partition_files, survey->measured.fullest_partition->data_files);
+    return gain_from_compaction(survey, survey->compaction.fullest_partition_files,
+                                survey->measured.fullest_partition->data_files);
 }
 
 static const char *describe_skew(const table_survey *survey, double amount, double threshold G_GNUC_UNUSED,
@@ -93,7 +98,8 @@ static double files_per_manifest(const table_survey *survey)
 
 static health_gain gain_from_fewer_manifests(const table_survey *survey)
 {
-    return gain_of(survey->manifests.inputs - survey->manifests.expected_outputs, survey->measured.totals.manifests);
+    return gain_of(survey->manifests.inputs - survey->manifests.expected_outputs, survey->measured.totals.manifests,
+                   survey->refusal);
 }
 
 static const char *describe_many_manifests(const table_survey *survey, double amount G_GNUC_UNUSED, double threshold,
@@ -136,7 +142,7 @@ static double history_over_retention(const table_survey *survey)
 
 static health_gain gain_from_expiry(const table_survey *survey)
 {
-    return survey->expiry.snapshots > 0 ? GAIN_REAL : GAIN_NONE;
+    return gain_of(survey->expiry.snapshots, survey->expiry.snapshots, survey->refusal);
 }
 
 static const char *describe_history(const table_survey *survey, double amount G_GNUC_UNUSED,

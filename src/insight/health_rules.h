@@ -5,11 +5,15 @@
 
 /* What maintenance would do about a value that is past its limit. */
 typedef enum {
-    GAIN_NONE,    /* nothing, so there is no insight */
-    GAIN_BLOCKED, /* neve leaves the files alone, so the insight is low and says why */
-    GAIN_SLIGHT,  /* little, so the insight is low */
+    GAIN_NONE,   /* nothing, so there is no insight */
+    GAIN_SLIGHT, /* little, so the insight is low */
     GAIN_REAL,
     GAIN_ELSEWHERE, /* the harm is real, and it takes another engine to repair it */
+} gain_kind;
+
+typedef struct {
+    gain_kind kind;
+    const char *obstacle; /* why neve would leave it all the same, or NULL; then the insight is low, and says why */
 } health_gain;
 
 typedef struct {

@@ -28,7 +28,7 @@ static nv_status run_compact(operation_result *out, table_run *run, nv_arena *ar
 {
     compact_options options = run->request->compact;
     options.retention = run->request->expire.retention;
-    NV_TRY(compact_run(out, run->context, run->metadata, &options, arena, err));
+    NV_TRY(compact_run(out, &run->totals, run->context, run->metadata, &options, arena, err));
     run->compacts = out->outcome != OUTCOME_SKIPPED;
     return NV_OK;
 }
@@ -95,8 +95,7 @@ nv_status maintenance_request_check(const maintenance_request *request, int64_t 
     return orphans_check_options(&request->orphans, now_ms, err);
 }
 
-/* Loads the table again, and measures it if it has changed. */
-static nv_status refresh(table_run *run, nv_error *err)
+static nv_status reload(table_run *run, nv_error *err)
 {
     const operation_context *context = run->context;
     g_autoptr(nv_arena) loaded = nv_arena_new(context->io->runtime->budget);
@@ -108,13 +107,18 @@ static nv_status refresh(table_run *run, nv_error *err)
         run->metadata = current;
         run->totals = NULL;
     }
+    return NV_OK;
+}
+
+static nv_status measure(table_run *run, nv_error *err)
+{
     if (run->totals)
         return NV_OK;
     const maintenance_request *request = run->request;
     bool compacts = request->steps & 1U << STEP_COMPACT;
     const char *branch = compacts ? request->compact.branch : request->rewrite_manifests.branch;
     table_totals *totals = nv_arena_make(run->arena, table_totals, 1);
-    NV_TRY(table_totals_read(totals, run->cache, context->io, current, branch, err));
+    NV_TRY(table_totals_read(totals, run->cache, run->context->io, run->metadata, branch, err));
     run->totals = totals;
     return NV_OK;
 }
@@ -124,10 +128,15 @@ static nv_status attempt(step_report *report, table_run *run, maintenance_step s
     const nv_runtime *runtime = run->context->io->runtime;
     NV_TRY(nv_runtime_check(runtime, err));
     operation_progress(run->context, "reading metadata", 0, 0);
-    NV_TRY(refresh(run, err));
-    report->before = run->totals;
+    NV_TRY(reload(run, err));
+    /* Compaction measures as it plans, which saves a pass over the manifests. */
+    if (step != STEP_COMPACT)
+        NV_TRY(measure(run, err));
     g_autoptr(nv_arena) scratch = nv_arena_new(runtime->budget);
-    return STEPS[step].run(&report->result, run, scratch, err);
+    nv_status status = STEPS[step].run(&report->result, run, scratch, err);
+    nv_error unmeasured;
+    report->before = measure(run, &unmeasured) == NV_OK ? run->totals : NULL;
+    return status;
 }
 
 /* Neither measuring nor recording can turn a success into a failure. */
@@ -139,7 +148,7 @@ static void measure_after(step_report *report, table_run *run)
         return;
     if (!result->changed)
         report->after = report->before;
-    else if (refresh(run, &err) == NV_OK)
+    else if (reload(run, &err) == NV_OK && measure(run, &err) == NV_OK)
         report->after = run->totals;
     else if (err.status != NV_CANCELLED)
         operation_note(result, "The table could not be measured afterwards: %s.", err.message);

@@ -4,8 +4,19 @@
 #include "maintenance/maintain.h"
 #include "maintenance/removal.h"
 
-static void survey_compaction(table_survey *out, const compact_plan *plan)
+static void survey_compaction(table_survey *out, const compact_plan *plan, const table_metadata *metadata,
+                              nv_arena *arena)
 {
+    const char *obstacles = compact_plan_describe_obstacles(plan, arena);
+    out->compaction.obstacle = obstacles ? nv_arena_printf(arena, "it leaves alone %s", obstacles) : NULL;
+    if (plan->group_count == 0)
+        return;
+    nv_error refusal;
+    if (plan->measured.duplicate_files > 0)
+        out->compaction.refusal = "a data file is listed more than once";
+    else if (compact_plan_check_writable(plan, metadata, &refusal) != NV_OK)
+        out->compaction.refusal = nv_arena_text(arena, refusal.message);
+
     out->compaction.input_files = plan->input_files;
     out->compaction.expected_outputs = plan->expected_outputs;
     for (size_t i = 0; i < plan->group_count; i++) {
@@ -55,16 +66,10 @@ nv_status survey_table(table_survey *out, const table_io *io, const table_metada
     compact_plan plan;
     NV_TRY(compact_plan_build(&plan, io, metadata, &options, PLAN_TO_COUNT, arena, err));
     *out = (table_survey){.measured = plan.measured};
-    out->compaction.obstacle = compact_plan_describe_obstacles(&plan, arena);
-
     nv_error refusal;
-    if (operation_check_format(metadata, &refusal) != NV_OK) {
-        if (plan.group_count > 0)
-            out->compaction.obstacle = nv_arena_printf(arena, "every file: %s", refusal.message);
-        return NV_OK;
-    }
-    if (plan.measured.duplicate_files == 0)
-        survey_compaction(out, &plan);
+    if (operation_check_format(metadata, &refusal) != NV_OK)
+        out->refusal = nv_arena_text(arena, refusal.message);
+    survey_compaction(out, &plan, metadata, arena);
     NV_TRY(survey_manifests(out, metadata, &plan.manifests, arena, err));
     return survey_expiry(out, metadata, io->runtime->clock->now_ms(io->runtime->clock), arena, err);
 }

@@ -5,13 +5,15 @@
 
 typedef struct {
     table_measurements measured;
+    const char *refusal; /* why no operation would run, whatever its planner says; or NULL */
 
     struct {
         int64_t input_files;
         int64_t expected_outputs;
         int64_t oversized_files;         /* among the inputs */
         int64_t fullest_partition_files; /* likewise */
-        const char *obstacle;            /* why files that need it cannot be rewritten, or NULL */
+        const char *obstacle;            /* why further files that need it are not inputs, or NULL */
+        const char *refusal;             /* why it would not run, or NULL */
     } compaction;
 
     struct {

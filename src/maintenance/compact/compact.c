@@ -210,27 +210,27 @@ static nv_status report(operation_result *out, const compaction *self, nv_error 
                    nv_format_counted((int64_t)self->plan->group_count, "group").text);
 }
 
-nv_status compact_run(operation_result *out, const operation_context *context, const table_metadata *metadata,
-                      const compact_options *options, nv_arena *arena, nv_error *err)
+nv_status compact_run(operation_result *out, const table_totals **measured, const operation_context *context,
+                      const table_metadata *metadata, const compact_options *options, nv_arena *arena, nv_error *err)
 {
     compact_plan plan;
     NV_TRY(operation_check_table(context, metadata, err));
     NV_TRY(check_branch(metadata, options->branch, err));
     operation_progress(context, "planning", 0, 0);
     NV_TRY(compact_plan_build(&plan, context->io, metadata, options, PLAN_TO_RUN, arena, err));
+    *measured = memcpy(nv_arena_make(out->arena, table_totals, 1), &plan.measured.totals, sizeof **measured);
     NV_TRY(check_duplicates(&plan.measured, err));
     note_idle_settings(out, options);
     if (plan.group_count == 0)
         return explain_idle(out, &plan, options, arena, err);
 
-    compaction self = {.context = context, .metadata = metadata, .options = options, .plan = &plan, .arena = arena};
-    NV_TRY(compaction_check_writable(&self, err));
+    NV_TRY(compact_plan_check_writable(&plan, metadata, err));
     if (context->dry_run)
         return explain_plan(out, &plan, arena);
 
     g_autoptr(maintenance_job) job = NULL;
     NV_TRY(job_begin(&job, context, out->operation, metadata, plan.snapshot, err));
-    self.job = job;
+    compaction self = {context, metadata, options, &plan, job, .arena = arena};
     self.runs = nv_arena_make(arena, group_run, plan.group_count);
     for (size_t i = 0; i < plan.group_count; i++)
         self.runs[i].group = &plan.groups[i];

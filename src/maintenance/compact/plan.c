@@ -51,10 +51,28 @@ manifest_entry compact_input_entry(const compact_group *group, const compact_inp
     };
 }
 
-const char *compact_output_prefix(const char *job_prefix, size_t group_index, const binpack_rules *rules,
-                                  nv_arena *arena)
+output_settings compact_group_output(const compact_plan *plan, const compact_group *group,
+                                     const table_metadata *metadata, const char *job_prefix, nv_arena *arena)
 {
-    return nv_arena_printf(arena, "%s" LIMIT_MARK "%" PRId64 "-%05zu", job_prefix, rules->max_file_size, group_index);
+    return (output_settings){
+        .schema = metadata->schema,
+        .spec = group->partition->key.spec,
+        .partition = group->partition->key.tuple,
+        .properties = metadata->properties,
+        .table_location = metadata->location,
+        .name_prefix = nv_arena_printf(arena, "%s" LIMIT_MARK "%" PRId64 "-%05td", job_prefix,
+                                       plan->rules.max_file_size, group - plan->groups),
+        .target_file_size = plan->rules.target_file_size,
+        .min_file_size = plan->rules.min_file_size,
+        .max_file_size = plan->rules.max_file_size,
+    };
+}
+
+nv_status compact_plan_check_writable(const compact_plan *plan, const table_metadata *metadata, nv_error *err)
+{
+    g_autoptr(nv_arena) scratch = nv_arena_new(NULL);
+    output_settings output = compact_group_output(plan, &plan->groups[0], metadata, "", scratch);
+    return output_settings_check(&output, err);
 }
 
 static bool is_indivisible(const data_file *file, const binpack_rules *rules)

@@ -1,6 +1,7 @@
 /* Which files to compact, from one pass over one snapshot's manifests (R1). Changes nothing. */
 #pragma once
 
+#include "engine/task.h"
 #include "maintenance/compact/input_order.h"
 #include "maintenance/compact/options.h"
 #include "maintenance/measure.h"
@@ -66,9 +67,12 @@ NV_MUST_USE nv_status compact_plan_build(compact_plan *out, const table_io *io, 
 
 /* The entry that an input came from, without its metrics. */
 manifest_entry compact_input_entry(const compact_group *group, const compact_input *input);
-/* How the names of a group's outputs begin. They record the size limit, so that a file which could not be kept under
- * it is not selected again (F6). */
-const char *compact_output_prefix(const char *job_prefix, size_t group_index, const binpack_rules *rules,
-                                  nv_arena *arena);
+/* Where and how a group's outputs are written. Their names record the size limit, so that a file which could not be
+ * kept under it is not selected again (F6). */
+output_settings compact_group_output(const compact_plan *plan, const compact_group *group,
+                                     const table_metadata *metadata, const char *job_prefix, nv_arena *arena);
+/* Whether the engine can write this table's files at all (R21). The plan must have a group. */
+NV_MUST_USE nv_status compact_plan_check_writable(const compact_plan *plan, const table_metadata *metadata,
+                                                  nv_error *err);
 /* Such as "12 files that may have deletes, which neve cannot apply"; NULL when no file was left alone. */
 const char *compact_plan_describe_obstacles(const compact_plan *plan, nv_arena *arena);

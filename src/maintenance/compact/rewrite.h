@@ -1,7 +1,6 @@
 /* A plan being carried out: what the files of this folder share between running tasks, committing and reporting. */
 #pragma once
 
-#include "engine/task.h"
 #include "maintenance/compact/plan.h"
 #include "maintenance/job.h"
 
@@ -38,8 +37,6 @@ typedef struct {
     size_t count;
 } group_batch;
 
-/* Checks that the engine can write this table's files at all. */
-NV_MUST_USE nv_status compaction_check_writable(const compaction *self, nv_error *err);
 /* Runs the batch's tasks. Fails when the whole compaction is to stop; lesser failures abandon their group. */
 NV_MUST_USE nv_status compaction_write(compaction *self, group_batch batch, nv_error *err);
 /* Commits the batch's written groups, less those that have lost a race. */

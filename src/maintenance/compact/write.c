@@ -13,36 +13,14 @@ typedef struct {
     GMutex lock; /* over everything in `self` but its progress */
 } batch_writer;
 
-static output_settings output_of(const compaction *self, size_t index, nv_arena *arena)
-{
-    const binpack_rules *rules = &self->plan->rules;
-    const partition_key *partition = &self->plan->groups[index].partition->key;
-    return (output_settings){
-        .schema = self->metadata->schema,
-        .spec = partition->spec,
-        .partition = partition->tuple,
-        .properties = self->metadata->properties,
-        .table_location = self->metadata->location,
-        .name_prefix = compact_output_prefix(self->job ? self->job->name_prefix : "", index, rules, arena),
-        .target_file_size = rules->target_file_size,
-        .min_file_size = rules->min_file_size,
-        .max_file_size = rules->max_file_size,
-    };
-}
-
 static rewrite_task task_of(const compaction *self, const group_run *run, nv_arena *arena)
 {
     const compact_group *group = run->group;
     rewrite_input *inputs = nv_arena_make(arena, rewrite_input, group->input_count);
     for (size_t i = 0; i < group->input_count; i++)
         inputs[i] = (rewrite_input){group->inputs[i].path, group->inputs[i].file_size, group->inputs[i].record_count};
-    return (rewrite_task){output_of(self, (size_t)(run - self->runs), arena), inputs, group->input_count};
-}
-
-nv_status compaction_check_writable(const compaction *self, nv_error *err)
-{
-    output_settings output = output_of(self, 0, self->arena);
-    return output_settings_check(&output, err);
+    output_settings output = compact_group_output(self->plan, group, self->metadata, self->job->name_prefix, arena);
+    return (rewrite_task){output, inputs, group->input_count};
 }
 
 static int gravity_of(nv_status status)

@@ -45,7 +45,10 @@ static void small_files_count_only_as_far_as_compaction_would_help(void **state 
     assert_insights(survey, "small_files:low", HEALTH_HEALTHY);
     survey.compaction.input_files = survey.compaction.expected_outputs = 0;
     assert_insights(survey, "", HEALTH_HEALTHY);
-    survey.compaction.obstacle = "9 files in a format other than Parquet";
+    survey.compaction.obstacle = "they are not Parquet";
+    assert_insights(survey, "small_files:low", HEALTH_HEALTHY);
+    survey = files_of(NV_KB);
+    survey.refusal = "the table is encrypted";
     assert_insights(survey, "small_files:low", HEALTH_HEALTHY);
 }
 
