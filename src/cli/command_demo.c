@@ -95,25 +95,39 @@ static nv_status show(const demo *self, const char *heading, const char *name, n
     return perform(self, name, err);
 }
 
+/* After `make demo`, the program is not on the PATH. */
+static const char *program_name(nv_arena *arena)
+{
+    g_autofree char *installed = g_find_program_in_path("neve");
+    char *running = installed ? NULL : g_file_read_link("/proc/self/exe", NULL);
+    return running ? nv_arena_own(arena, running, g_free) : "neve";
+}
+
 static void print_next_steps(const demo *self)
 {
     static const char *const STEPS[][2] = {
-        {"health " DEMO_MAIN_TABLE, "every measurement of one table"},
-        {"expire --all --older-than 0s --retain-last 1", "free the replaced files now"},
+        {"health " DEMO_MAIN_TABLE, "every measurement"},
+        {"expire --all --older-than 0s --retain-last 1", "free the replaced files"},
         {"verify", "check every file"},
         {"events", "what was done, and when"},
     };
     nv_arena *arena = self->run->arena;
     terminal *term = &self->run->out;
-    terminal_end_line(term);
-    terminal_line(term, STYLE_STRONG, "The lake is yours to explore, and to delete:");
-    terminal_end_line(term);
-    terminal_line(term, STYLE_COMMAND, "  cd %s", echo_as_shell_word(self->folder, arena));
+    const char *invocation =
+        nv_arena_printf(arena, "%s --uri %s --state %s", echo_as_shell_word(program_name(arena), arena),
+                        echo_as_shell_word(self->uri, arena), echo_as_shell_word(self->state, arena));
+    grid *rows = grid_new(arena, "ll");
     for (size_t i = 0; i < G_N_ELEMENTS(STEPS); i++) {
-        terminal_line(term, STYLE_FAINT, "  # %s", STEPS[i][1]);
-        terminal_line(term, STYLE_COMMAND, "  neve %s --uri sqlite:///" DEMO_CATALOG_FILE " --state state.db",
-                      STEPS[i][0]);
+        grid_add(rows, STYLE_COMMAND, "lake %s", STEPS[i][0]);
+        grid_add(rows, STYLE_FAINT, "# %s", STEPS[i][1]);
     }
+    terminal_end_line(term);
+    terminal_line(term, STYLE_STRONG, "4. Your turn");
+    terminal_end_line(term);
+    terminal_line(term, STYLE_COMMAND, "  alias lake=%s", echo_as_shell_word(invocation, arena));
+    grid_print(rows, term, 2);
+    terminal_end_line(term);
+    terminal_paragraph(term, STYLE_PLAIN, "Delete %s when you are done.", self->folder);
 }
 
 nv_status command_demo(session *run, nv_error *err)

@@ -45,7 +45,7 @@ static const command COMMANDS[] = {
     {
         .name = "plan",
         .operands = "[TARGET...]",
-        .summary = "show what maintain would do, and why it would skip the rest",
+        .summary = "show what maintain would do, and why",
         .description = "Shows what maintain would do with the same options, and why it would skip the rest. Changes "
                        "nothing.",
         .options = MAINTAIN_OPTIONS,
@@ -57,7 +57,7 @@ static const command COMMANDS[] = {
     {
         .name = "maintain",
         .operands = "TARGET...",
-        .summary = "expire, remove orphans, compact and rewrite manifests, as needed",
+        .summary = "run whichever of the next four are needed",
         .description = "Runs whatever is needed of expire, orphans, compact and rewrite-manifests, in that order, and "
                        "gives a reason for each that it skips. Other engines may go on reading and writing meanwhile.",
         .options = MAINTAIN_OPTIONS,
@@ -85,7 +85,7 @@ static const command COMMANDS[] = {
     {
         .name = "expire",
         .operands = "TARGET...",
-        .summary = "drop old snapshots, and delete the files that only they used",
+        .summary = "drop old snapshots, and the files that only they used",
         .description = "Drops the snapshots that are past their retention, then deletes the files that no other "
                        "snapshot uses. The retention is the table's own, or else 7 days and the last 10 snapshots. "
                        "Deleted files cannot be brought back.",

@@ -114,6 +114,17 @@ void terminal_line(terminal *term, text_style style, const char *format, ...)
     terminal_end_line(term);
 }
 
+/* Ends the string at its first break, and returns the rest or NULL. A number stays with the unit that follows it. */
+static char *split_after_word(char *text)
+{
+    char *space = strchr(text, ' ');
+    while (space && space > text && g_ascii_isdigit(space[-1]))
+        space = strchr(space + 1, ' ');
+    if (space)
+        *space++ = '\0';
+    return space;
+}
+
 void terminal_paragraph(terminal *term, text_style style, const char *format, ...)
 {
     va_list args;
@@ -123,15 +134,15 @@ void terminal_paragraph(terminal *term, text_style style, const char *format, ..
 
     size_t margin = term->column;
     bool wraps = term->width >= margin + NARROWEST_PARAGRAPH;
-    g_auto(GStrv) words = g_strsplit(text, " ", wraps ? -1 : 1);
-    for (char **word = words; *word; word++) {
-        if (word != words && term->column + 1 + terminal_measure(*word) >= term->width) {
+    for (char *word = text, *next; word; word = next) {
+        next = wraps ? split_after_word(word) : NULL;
+        if (word != text && term->column + 1 + terminal_measure(word) >= term->width) {
             terminal_end_line(term);
             terminal_move_to(term, margin);
-        } else if (word != words) {
+        } else if (word != text) {
             put(term, STYLE_PLAIN, " ");
         }
-        put(term, style, *word);
+        put(term, style, word);
     }
     terminal_end_line(term);
 }

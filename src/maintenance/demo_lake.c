@@ -10,6 +10,8 @@
 #include <inttypes.h>
 #include <sys/time.h>
 
+enum { MOST_COLUMNS = 6 };
+
 static const char *const REGIONS[] = {"north", "east", "south", "west"};
 
 /* What a row is made from. */
@@ -23,8 +25,15 @@ typedef struct {
 typedef struct {
     const char *namespace_name;
     const char *name;
-    const char *fields;           /* JSON */
-    const char *partition_fields; /* JSON */
+    struct {
+        const char *name;
+        const char *type;
+    } columns[MOST_COLUMNS]; /* their ids count from 1 */
+    struct {
+        const char *name; /* NULL: unpartitioned */
+        const char *transform;
+        int source_id;
+    } partition;
     void (*fill)(value *row, const row_seed *seed);
     int64_t age_ms; /* of the first commit; the others follow evenly until now */
     size_t commits;
@@ -61,30 +70,28 @@ static void fill_region(value *row, const row_seed *seed)
     row[1] = value_of_integer(g_rand_int_range(seed->random, 5, 40));
 }
 
-#define FIELD(id, name, type) "{\"id\":" #id ",\"name\":\"" name "\",\"required\":false,\"type\":\"" type "\"}"
-#define PARTITION(source, name, transform) \
-    "[{\"source-id\":" #source ",\"field-id\":1000,\"name\":\"" name "\",\"transform\":\"" transform "\"}]"
-
 static const demo_table TABLES[] = {
     {
         .namespace_name = "sales",
         .name = "orders",
-        .fields = FIELD(1, "order_id", "long") "," FIELD(2, "placed_at", "timestamptz") "," /**/
-        FIELD(3, "region", "string") "," FIELD(4, "customer_id", "long") ","                /**/
-        FIELD(5, "status", "string") "," FIELD(6, "amount", "decimal(9, 2)"),
-        .partition_fields = PARTITION(3, "region", "identity"),
+        .columns = {{"order_id", "long"},
+                    {"placed_at", "timestamptz"},
+                    {"region", "string"},
+                    {"customer_id", "long"},
+                    {"status", "string"},
+                    {"amount", "decimal(9, 2)"}},
+        .partition = {"region", "identity", 3},
         .fill = fill_order,
         .age_ms = 60 * NV_DAY_MS,
-        .commits = 120,
+        .commits = 80,
         .files_per_commit = G_N_ELEMENTS(REGIONS),
-        .rows_per_file = 1000,
+        .rows_per_file = 1500,
         .crashes = 6,
     },
     {
         .namespace_name = "sales",
         .name = "regions",
-        .fields = FIELD(1, "region", "string") "," FIELD(2, "stores", "int"),
-        .partition_fields = "[]",
+        .columns = {{"region", "string"}, {"stores", "int"}},
         .fill = fill_region,
         .age_ms = 60 * NV_DAY_MS,
         .commits = 1,
@@ -94,12 +101,11 @@ static const demo_table TABLES[] = {
     {
         .namespace_name = "web",
         .name = "clicks",
-        .fields = FIELD(1, "clicked_at", "timestamptz") "," FIELD(2, "customer_id", "long") "," /**/
-        FIELD(3, "page", "string") "," FIELD(4, "latency_ms", "int"),
-        .partition_fields = PARTITION(1, "clicked_at_day", "day"),
+        .columns = {{"clicked_at", "timestamptz"}, {"customer_id", "long"}, {"page", "string"}, {"latency_ms", "int"}},
+        .partition = {"clicked_at_day", "day", 1},
         .fill = fill_click,
         .age_ms = 3 * NV_DAY_MS,
-        .commits = 72,
+        .commits = 24,
         .files_per_commit = 1,
         .rows_per_file = 2500,
     },
@@ -198,29 +204,37 @@ static nv_status append(lake_builder *self, nv_arena *arena, nv_error *err)
     return NV_OK;
 }
 
-static nv_status parse_owned(const json_t **out, const char *text, nv_arena *arena, nv_error *err)
+static json_t *schema_of(const demo_table *table)
 {
-    json_t *json;
-    NV_TRY(nv_json_parse(&json, nv_bytes_of_text(text), err));
-    *out = nv_json_own(arena, json);
-    return NV_OK;
+    json_t *fields = json_array();
+    for (int i = 0; i < MOST_COLUMNS && table->columns[i].name; i++)
+        json_array_append_new(fields, json_pack("{si ss sb ss}", "id", i + 1, "name", table->columns[i].name,
+                                                "required", false, "type", table->columns[i].type));
+    return json_pack("{ss si so}", "type", "struct", "schema-id", 0, "fields", fields);
+}
+
+static json_t *partition_fields_of(const demo_table *table)
+{
+    if (!table->partition.name)
+        return json_array();
+    return json_pack("[{si si ss ss}]", "source-id", table->partition.source_id, "field-id", 1000, "name",
+                     table->partition.name, "transform", table->partition.transform);
 }
 
 static nv_status create_table(lake_builder *self, nv_arena *arena, nv_error *err)
 {
-    static const char PROPERTIES[] = "{\"write.parquet.compression-codec\":\"zstd\","
-                                     "\"write.metadata.delete-after-commit.enabled\":\"true\","
-                                     "\"write.metadata.previous-versions-max\":\"10\"}";
     const demo_table *table = self->table;
+    json_t *properties =
+        json_pack("{ss ss ss}", "write.parquet.compression-codec", "zstd", "write.metadata.delete-after-commit.enabled",
+                  "true", "write.metadata.previous-versions-max", "10");
     table_definition definition = {
         .location =
             nv_arena_printf(arena, "file://%s/warehouse/%s/%s", self->folder, table->namespace_name, table->name),
         .format_version = 2,
+        .schema = nv_json_own(arena, schema_of(table)),
+        .partition_fields = nv_json_own(arena, partition_fields_of(table)),
+        .properties = nv_json_own(arena, properties),
     };
-    const char *schema = nv_arena_printf(arena, "{\"type\":\"struct\",\"schema-id\":0,\"fields\":[%s]}", table->fields);
-    NV_TRY(parse_owned(&definition.schema, schema, arena, err));
-    NV_TRY(parse_owned(&definition.partition_fields, table->partition_fields, arena, err));
-    NV_TRY(parse_owned(&definition.properties, PROPERTIES, arena, err));
     self->context.name = table_name_of(table->namespace_name, table->name, arena);
     return catalog_create(self->context.catalog, &self->metadata, &self->context.name, &definition, arena, err);
 }

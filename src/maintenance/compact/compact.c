@@ -176,9 +176,9 @@ static void report_replaced_files(operation_result *out, const compaction *self)
     if (until > now)
         g_string_append_printf(wait, ": at least %s", nv_format_age(until - now).text);
     if (commits > 0)
-        g_string_append_printf(wait, "%s at least %s", wait->len ? ", and" : ":",
+        g_string_append_printf(wait, "%s %s", wait->len ? " and" : ": at least",
                                nv_format_counted(commits, "more commit").text);
-    operation_note(out, "The replaced files stay for time travel until their snapshots expire%s.",
+    operation_note(out, "The replaced files stay until their snapshots expire%s.",
                    wait->len ? wait->str : ", which the next run can do");
 }
 

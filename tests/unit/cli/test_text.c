@@ -39,6 +39,14 @@ static void paragraphs_wrap_under_their_first_word(void **state G_GNUC_UNUSED)
     assert_screen(&view, "neve: cannot read\n      /a/path/that/is/longer/than/a/line:\n      it is gone\n");
 }
 
+static void a_number_wraps_with_its_unit(void **state G_GNUC_UNUSED)
+{
+    screen view;
+    screen_open(&view, 26);
+    terminal_paragraph(&view.term, STYLE_PLAIN, "deleted all the files (4 KB)");
+    assert_screen(&view, "deleted all the files\n(4 KB)\n");
+}
+
 static void columns_align_by_width_on_the_screen(void **state G_GNUC_UNUSED)
 {
     g_autoptr(nv_arena) arena = nv_arena_new(NULL);
@@ -102,6 +110,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(names_cannot_send_escape_sequences),
         cmocka_unit_test(paragraphs_wrap_under_their_first_word),
+        cmocka_unit_test(a_number_wraps_with_its_unit),
         cmocka_unit_test(columns_align_by_width_on_the_screen),
         cmocka_unit_test(progress_waits_a_moment_and_leaves_no_trace),
         cmocka_unit_test(passwords_and_queries_of_uris_are_hidden),

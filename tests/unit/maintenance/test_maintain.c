@@ -10,7 +10,7 @@
 #include "storage/local.h"
 #include "support/unit.h"
 
-enum { ORDER_FILES = 480, ORDER_RECORDS = 480000, REGIONS = 4 };
+enum { ORDER_FILES = 320, ORDER_RECORDS = 480000, REGIONS = 4 };
 
 typedef struct {
     void *folder;
