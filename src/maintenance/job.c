@@ -57,15 +57,17 @@ nv_status jobs_find_active(active_jobs *out, const operation_context *context, c
     return NV_OK;
 }
 
+nv_status jobs_settle(const operation_context *context, const table_metadata *metadata, nv_error *err)
+{
+    g_autoptr(nv_arena) scratch = nv_arena_new(NULL);
+    active_jobs active;
+    return jobs_find_active(&active, context, metadata, scratch, err);
+}
+
 nv_status job_begin(maintenance_job **out, const operation_context *context, const char *operation,
                     const table_metadata *metadata, const table_snapshot *planning_snapshot, nv_error *err)
 {
     g_assert(!context->dry_run);
-    /* Every job first settles what earlier ones left open. */
-    g_autoptr(nv_arena) scratch = nv_arena_new(NULL);
-    active_jobs others;
-    NV_TRY(jobs_find_active(&others, context, metadata, scratch, err));
-
     nv_uuid prefix = nv_random_uuid();
     state_job record = {
         .table_uuid = table_key(metadata),

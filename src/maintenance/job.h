@@ -28,3 +28,5 @@ typedef struct {
  * are forgotten, and what became of their commits is added to `events`. `*out` lives as long as `arena`. */
 NV_MUST_USE nv_status jobs_find_active(active_jobs *out, const operation_context *context,
                                        const table_metadata *metadata, nv_arena *arena, nv_error *err);
+/* The same, only for that effect. A run calls it even when it has nothing else to do. */
+NV_MUST_USE nv_status jobs_settle(const operation_context *context, const table_metadata *metadata, nv_error *err);

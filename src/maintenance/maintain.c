@@ -1,6 +1,7 @@
 #include "maintenance/maintain.h"
 
 #include "maintenance/compact/compact.h"
+#include "maintenance/job.h"
 
 typedef struct {
     const operation_context *context;
@@ -129,6 +130,7 @@ static nv_status attempt(step_report *report, table_run *run, maintenance_step s
     NV_TRY(nv_runtime_check(runtime, err));
     operation_progress(run->context, "reading metadata", 0, 0);
     NV_TRY(reload(run, err));
+    NV_TRY(jobs_settle(run->context, run->metadata, err));
     /* Compaction measures as it plans, which saves a pass over the manifests. */
     if (step != STEP_COMPACT)
         NV_TRY(measure(run, err));
