@@ -62,7 +62,8 @@ static void run_step(nv_pool *pool, loop *work)
         work->failed_index = index;
         *work->err = err;
     }
-    if (--work->running == 0 || work->running + 1 == work->width)
+    work->running--;
+    if (work->running == 0 || work->running + 1 == work->width)
         pthread_cond_broadcast(&pool->changed);
 }
 

@@ -293,7 +293,7 @@ static nv_status add_levels(parquet_column_writer *writer, const parquet_batch *
 {
     const parquet_node *node = writer->options->node;
     size_t count = batch->entry_count;
-    if (node->repetition_level > 0)
+    if (batch->repetitions)
         NV_TRY(nv_buffer_append(&writer->repetitions, batch->repetitions, count, err));
     if (node->definition_level == 0)
         return NV_OK;

@@ -38,7 +38,7 @@ static nv_status read_deltas(nv_buffer *out, nv_cursor *in, size_t size, size_t 
             size_t wanted = MIN(per_miniblock, count - done);
             /* Some writers do not pad the last miniblock. */
             nv_bytes packed = nv_cursor_take(in, MIN(per_miniblock / 8 * width, nv_cursor_left(in)));
-            if (width > 64 || packed.size * 8 < wanted * width)
+            if (!packed.data || width > 64 || packed.size * 8 < wanted * width)
                 return fail_corrupt(err);
             for (size_t i = 0; i < wanted; i++, done++) {
                 value += min_delta + bits_at(packed.data, i * width, width);
