@@ -49,18 +49,19 @@ static const parquet_column_options *options_of(const column_mover *mover)
     return &mover->layout->file.columns[mover->column];
 }
 
-/* Whether the fetched page is one that the writer could have made itself. */
+/* Whether the fetched page is, or can become, one that the writer could have made itself. */
 static bool has_output_form(const column_mover *mover)
 {
     const parquet_column_options *options = options_of(mover);
     const parquet_page *page = &mover->reader.page;
     int64_t rows = mover->reader.page_rows;
-    return page->kind == (options->v2_pages ? PARQUET_DATA_PAGE_V2 : PARQUET_DATA_PAGE) &&
-           (page->encoding == PARQUET_PLAIN || page->encoding == PARQUET_RLE_DICTIONARY) &&
+    bool version_fits = page->kind == PARQUET_DATA_PAGE ? !options->v2_pages
+                        : options->v2_pages             ? page->row_count == rows
+                                                        : parquet_page_can_become_v1(page, options->codec);
+    return version_fits && (page->encoding == PARQUET_PLAIN || page->encoding == PARQUET_RLE_DICTIONARY) &&
            (options->node->definition_level == 0 || page->definition_encoding == PARQUET_RLE) &&
            (options->node->repetition_level == 0 || page->repetition_encoding == PARQUET_RLE) && rows > 0 &&
-           (!options->v2_pages || page->row_count == rows) && (size_t)rows <= mover->layout->max_page_rows &&
-           (size_t)page->uncompressed_size <= 2 * options->page_size;
+           (size_t)rows <= mover->layout->max_page_rows && (size_t)page->uncompressed_size <= 2 * options->page_size;
 }
 
 static bool policy_allows(const column_mover *mover)
@@ -108,7 +109,11 @@ static nv_status splice_page(column_mover *mover, nv_error *err)
         column_reader_pass(reader);
     else
         NV_TRY(inspect_page(mover, &statistics, err));
-    return parquet_column_writer_splice(mover->writer, &reader->page, reader->page_rows, &statistics, err);
+    const parquet_column_options *options = options_of(mover);
+    parquet_page page = reader->page;
+    if (page.kind == PARQUET_DATA_PAGE_V2 && !options->v2_pages)
+        NV_TRY(parquet_page_become_v1(&page, options->node, options->codec, &mover->gathered, err));
+    return parquet_column_writer_splice(mover->writer, &page, reader->page_rows, &statistics, err);
 }
 
 static void count_page(page_tally *tally, const parquet_page *page)

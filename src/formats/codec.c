@@ -383,5 +383,10 @@ nv_status codec_check_framing(size_t size, codec_kind codec, nv_bytes input, nv_
 
 uint32_t codec_crc32(nv_bytes input)
 {
-    return libdeflate_crc32(0, input.data, input.size);
+    return codec_crc32_continue(0, input);
+}
+
+uint32_t codec_crc32_continue(uint32_t crc, nv_bytes input)
+{
+    return input.size ? libdeflate_crc32(crc, input.data, input.size) : crc;
 }

@@ -30,3 +30,5 @@ NV_MUST_USE nv_status codec_decompress_unsized(nv_buffer *out, size_t limit, cod
 NV_MUST_USE nv_status codec_check_framing(size_t size, codec_kind codec, nv_bytes input, nv_error *err);
 
 uint32_t codec_crc32(nv_bytes input);
+/* Of bytes that follow those whose checksum is `crc`. */
+uint32_t codec_crc32_continue(uint32_t crc, nv_bytes input);

@@ -78,7 +78,7 @@ def rows() -> pa.Table:
 def random_writer(rng: random.Random) -> dict:
     options = {
         "compression": rng.choice(["zstd"] * 6 + ["snappy", "gzip", "lz4", "brotli", "none"]),
-        "data_page_version": rng.choice(["1.0", "1.0", "1.0", "2.0"]),
+        "data_page_version": rng.choice(["1.0", "2.0"]),
         "data_page_size": rng.choice([500, 60_000, 1 << 20]),
         "row_group_size": rng.choice([900, 7000, 1 << 20]),
         "use_dictionary": rng.choice([True, False, ["small", "word"]]),
@@ -131,9 +131,14 @@ def test_any_mix_of_writers_and_settings_keeps_the_rows(lake, rows, seed):
     assert kinds == {DATA_V2 if properties["write.parquet.page-version"] == "v2" else DATA_V1}
 
 
-def test_good_pages_are_spliced_and_dictionaries_merged(lake, rows):
-    table = filled(lake, rows, [15000, 30000], [{"use_dictionary": ["small", "word"]}], {})
+@pytest.mark.parametrize(("version", "codec"), [("1.0", "zstd"), ("2.0", "zstd"), ("2.0", "snappy")])
+def test_good_pages_are_spliced_and_dictionaries_merged(lake, rows, version, codec):
+    writer = {"use_dictionary": ["small", "word"], "data_page_version": version, "compression": codec}
+    table = filled(lake, rows, [15000, 30000], [writer], {"write.parquet.compression-codec": codec})
     routes, (group,) = compacted(table, rows)
+    expected = rows.select(["id", "noise", "tags"])
+    for reader in ALL_READERS:
+        assert reader(table, None).sort_by("id").select(expected.column_names).to_pydict() == expected.to_pydict()
     assert routes["spliced"] > 0.8 * sum(routes.values())
     assert routes["dictionaries_merged"] > 0
     (word,) = (chunk for chunk in group if chunk.name == "word")

@@ -52,6 +52,9 @@ def iceberg_type(kind: pa.DataType, ids: count) -> types.IcebergType:
 
 
 def imported(lake, path: Path, columns: pa.Schema, row_count: int):
+    # A new table numbers its columns from 1, so fillers bring it to the id with which the file begins.
+    first_id = int((columns[0].metadata or {}).get(b"PARQUET:field_id", 1))
+    columns = [*(pa.field(f"filler_{n}", pa.int32()) for n in range(1, first_id)), *columns]
     table = lake.create(schema=Schema(*iceberg_type(pa.struct(columns), count(1)).fields))
     mapping = create_mapping_from_schema(table.load().schema())
     table.set_properties({"schema.name-mapping.default": mapping.model_dump_json()})
@@ -84,6 +87,10 @@ def comparable(array: pa.Array) -> list:
 def test_a_rewrite_holds_what_pyarrow_reads(lake, samples, name):
     path = samples / "parquet" / name
     original = pq.read_table(path, coerce_int96_timestamp_unit="us")
+    if name == "int96_from_spark.parquet":
+        # pyarrow overflows on the last row, which Spark wrote as the year 290000.
+        micros = [*original["a"].cast(pa.int64()).to_pylist()[:-1], 9089380393200000000]
+        original = pa.table({"a": pa.array(micros, pa.timestamp("us"))})
     table = imported(lake, path, original.schema, original.num_rows)
 
     assert table.neve("compact", "--rewrite-all").outcome == "success"
@@ -93,7 +100,7 @@ def test_a_rewrite_holds_what_pyarrow_reads(lake, samples, name):
     for output in outputs:
         assert output != path
         audit_pages(output)
-        for written, read in zip(pq.read_table(output).columns, original.columns, strict=True):
+        for written, read in zip(pq.read_table(output).columns[-original.num_columns :], original.columns, strict=True):
             assert comparable(written.combine_chunks()) == comparable(read.combine_chunks())
 
 

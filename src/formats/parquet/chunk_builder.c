@@ -44,7 +44,9 @@ static nv_status store_page(parquet_chunk_builder *chunk, nv_buffer *pieces, int
     chunk->header.size = 0;
     NV_TRY(parquet_page_write_header(&chunk->header, page, err));
     NV_TRY(nv_spool_append(chunk->spool, pieces, nv_buffer_bytes(&chunk->header), err));
-    NV_TRY(nv_spool_append(chunk->spool, pieces, nv_bytes_of(page->body, (size_t)page->stored_size), err));
+    NV_TRY(nv_spool_append(chunk->spool, pieces, page->head, err));
+    NV_TRY(nv_spool_append(chunk->spool, pieces, nv_bytes_of(page->body, (size_t)page->stored_size - page->head.size),
+                           err));
     *size += (int64_t)chunk->header.size + page->stored_size;
     chunk->uncompressed_size += (int64_t)chunk->header.size + page->uncompressed_size;
     return NV_OK;

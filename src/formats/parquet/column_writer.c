@@ -231,6 +231,22 @@ static nv_status encode_plain(parquet_column_writer *writer, parquet_draft *draf
     return nv_buffer_append(&draft->encoded, values->data, values->size, err);
 }
 
+/* Reduces `indices`, which are below `limit`, to one of each. */
+static nv_status keep_distinct(uint32_t *indices, size_t *count, size_t limit, nv_buffer *scratch, nv_error *err)
+{
+    NV_TRY(nv_buffer_reset_to(scratch, limit, err));
+    uint8_t *used = memset(scratch->data, 0, limit);
+    for (size_t i = 0, end = *count; i < end; i++)
+        used[indices[i]] = 1;
+    size_t distinct = 0;
+    for (size_t i = 0; i < limit; i++) {
+        indices[distinct] = (uint32_t)i;
+        distinct += used[i];
+    }
+    *count = distinct;
+    return NV_OK;
+}
+
 static nv_status encode_indices(parquet_column_writer *writer, parquet_draft *draft, nv_error *err)
 {
     uint32_t *indices = (uint32_t *)writer->values.data;
@@ -240,21 +256,15 @@ static nv_status encode_indices(parquet_column_writer *writer, parquet_draft *dr
     NV_TRY(nv_buffer_append(&draft->encoded, &width, 1, err));
     NV_TRY(rle_encode_indices(&draft->encoded, indices, count, width, err));
 
-    /* Bounds come from each value that the page uses, once. Their indices replace the page's own. */
+    /* Bounds need each value only once, but NaNs have to be counted. */
     parquet_dictionary dictionary = parquet_dictionary_builder_view(&writer->dictionary);
+    parquet_physical physical = writer->options->node->type.physical;
     g_auto(nv_buffer) scratch = {.budget = writer->values.budget};
-    NV_TRY(nv_buffer_reset_to(&scratch, dictionary.values.count, err));
-    uint8_t *used = memset(scratch.data, 0, scratch.size);
-    for (size_t i = 0; i < count; i++)
-        used[indices[i]] = 1;
-    size_t distinct = 0;
-    for (size_t i = 0; i < dictionary.values.count && count > 0; i++) {
-        indices[distinct] = (uint32_t)i;
-        distinct += used[i];
-    }
+    if (physical != PARQUET_FLOAT && physical != PARQUET_DOUBLE && count > 0)
+        NV_TRY(keep_distinct(indices, &count, dictionary.values.count, &scratch, err));
     scratch.size = 0;
-    NV_TRY(parquet_dictionary_gather(&scratch, &dictionary, indices, distinct, err));
-    return observe(writer, draft, (parquet_values){scratch.data, scratch.size, distinct}, err);
+    NV_TRY(parquet_dictionary_gather(&scratch, &dictionary, indices, count, err));
+    return observe(writer, draft, (parquet_values){scratch.data, scratch.size, count}, err);
 }
 
 static nv_status close_page(parquet_column_writer *writer, nv_error *err)

@@ -1,5 +1,7 @@
 #include "formats/parquet/page.h"
 
+#include "formats/codec_prepend.h"
+
 enum { V1_FIELD = 5, DICTIONARY_FIELD = 7, V2_FIELD = 8 };
 
 /* A dictionary page's header is the first two fields of this one. */
@@ -120,6 +122,41 @@ nv_status parquet_page_check(const parquet_page *page, codec_kind codec, nv_erro
         return nv_fail(err, NV_CORRUPT, "a page is corrupt: its checksum does not match");
     return codec_check_framing((size_t)page->uncompressed_size - levels_size(page),
                                page->values_uncompressed ? CODEC_NONE : codec, compressed_part(page), err);
+}
+
+bool parquet_page_can_become_v1(const parquet_page *page, codec_kind codec)
+{
+    return (codec == CODEC_NONE || !page->values_uncompressed) && codec_can_prepend(codec, compressed_part(page)) &&
+           MAX(page->stored_size, page->uncompressed_size) < INT32_MAX / 2;
+}
+
+nv_status parquet_page_become_v1(parquet_page *page, const parquet_node *column, codec_kind codec, nv_buffer *head,
+                                 nv_error *err)
+{
+    g_auto(nv_buffer) levels = {.budget = head->budget};
+    if (column->repetition_level > 0)
+        NV_TRY(parquet_value_append(&levels, nv_bytes_of(page->body, (size_t)page->repetitions_size), 0, err));
+    if (column->definition_level > 0)
+        NV_TRY(parquet_value_append(
+            &levels, nv_bytes_of(page->body + page->repetitions_size, (size_t)page->definitions_size), 0, err));
+    size_t values_size = (size_t)page->uncompressed_size - levels_size(page);
+    nv_bytes rest = compressed_part(page);
+    head->size = 0;
+    if (levels.size > 0)
+        NV_TRY(codec_prepend(head, &rest, codec, nv_buffer_bytes(&levels), rest, values_size, err));
+
+    *page = (parquet_page){
+        .kind = PARQUET_DATA_PAGE,
+        .encoding = page->encoding,
+        .uncompressed_size = (int32_t)(levels.size + values_size),
+        .stored_size = (int32_t)(head->size + rest.size),
+        .entry_count = page->entry_count,
+        .has_crc = page->has_crc,
+        .crc = page->has_crc ? codec_crc32_continue(codec_crc32(nv_buffer_bytes(head)), rest) : 0,
+        .head = nv_buffer_bytes(head),
+        .body = rest.data,
+    };
+    return NV_OK;
 }
 
 nv_status parquet_page_decompress(nv_bytes *out, const parquet_page *page, codec_kind codec, nv_buffer *scratch,

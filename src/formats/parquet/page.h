@@ -38,6 +38,7 @@ typedef struct {
     bool values_uncompressed;
 
     const uint8_t *body; /* `stored_size` bytes, and NV_BUFFER_SLACK more that may be read */
+    nv_bytes head;       /* only in a page to be written: the first of the stored bytes, which `body` then lacks */
 } parquet_page;
 
 static inline bool parquet_page_has_data(const parquet_page *page)
@@ -51,6 +52,11 @@ NV_MUST_USE nv_status parquet_page_write_header(nv_buffer *out, const parquet_pa
 
 /* Checks the checksum, if there is one (P5), and the codec's framing. */
 NV_MUST_USE nv_status parquet_page_check(const parquet_page *page, codec_kind codec, nv_error *err);
+/* A v2 page can become a v1 page without being decompressed, if the codec lets its levels be put before its values. */
+bool parquet_page_can_become_v1(const parquet_page *page, codec_kind codec);
+/* Changes `*page`, which then points into `head` too. */
+NV_MUST_USE nv_status parquet_page_become_v1(parquet_page *page, const parquet_node *column, codec_kind codec,
+                                             nv_buffer *head, nv_error *err);
 /* The body without compression, which points into `scratch` or the page itself. */
 NV_MUST_USE nv_status parquet_page_decompress(nv_bytes *out, const parquet_page *page, codec_kind codec,
                                               nv_buffer *scratch, nv_error *err);

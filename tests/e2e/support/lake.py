@@ -82,9 +82,10 @@ class Table:
         """Runs a statement in Spark, with `$table` standing for this table."""
         return self.lake.spark.sql(statement.replace("$table", self.spark_name)).collect()
 
-    def as_arrow(self, rows: list[dict]) -> pa.Table:
+    def as_arrow(self, rows: list[dict] | pa.Table) -> pa.Table:
         """The rows in the table's current schema, with its field ids."""
-        return pa.Table.from_pylist(rows, schema_to_pyarrow(self.load().schema()))
+        schema = schema_to_pyarrow(self.load().schema())
+        return rows.cast(schema) if isinstance(rows, pa.Table) else pa.Table.from_pylist(rows, schema)
 
     def append(self, rows: list[dict], **keywords) -> None:
         self.load().append(self.as_arrow(rows), **keywords)
@@ -95,7 +96,7 @@ class Table:
     def set_properties(self, properties: dict[str, object]) -> None:
         self.load().transaction().set_properties(properties).commit_transaction()
 
-    def write_file(self, name: str, rows: list[dict], **parquet_options) -> Path:
+    def write_file(self, name: str, rows: list[dict] | pa.Table, **parquet_options) -> Path:
         """Writes a data file with field ids, without committing it."""
         path = self.folder / "data" / name
         path.parent.mkdir(parents=True, exist_ok=True)

@@ -1,6 +1,6 @@
 #include "support/unit.h"
 
-#include "formats/codec.h"
+#include "formats/codec_prepend.h"
 
 enum { SIZE = 300000 };
 
@@ -66,11 +66,36 @@ static void gzip_members_and_zstd_frames_may_follow_one_another(void **state G_G
     }
 }
 
+static void bytes_can_be_put_before_compressed_ones(void **state G_GNUC_UNUSED)
+{
+    static const codec_kind CODECS[] = {CODEC_NONE, CODEC_SNAPPY, CODEC_ZSTD};
+    static const size_t SIZES[] = {0, 1, 200, 5000, 70000, SIZE - 3000};
+    nv_error err;
+    g_autofree uint8_t *input = sample();
+    g_autofree uint8_t *output = g_malloc(SIZE);
+    for (size_t i = 0; i < G_N_ELEMENTS(CODECS) * G_N_ELEMENTS(SIZES) * 2; i++) {
+        codec_kind codec = CODECS[i / 2 % G_N_ELEMENTS(CODECS)];
+        size_t size = SIZES[i / 2 / G_N_ELEMENTS(CODECS)];
+        nv_bytes literal = nv_bytes_of(input, i % 2 ? 3000 : 1);
+        g_auto(nv_buffer) packed = {0};
+        g_auto(nv_buffer) joined = {0};
+        nv_bytes rest;
+        assert_ok(codec_compress(&packed, codec, 1, nv_bytes_of(input + literal.size, size), &err));
+        assert_true(codec_can_prepend(codec, nv_buffer_bytes(&packed)));
+        assert_ok(codec_prepend(&joined, &rest, codec, literal, nv_buffer_bytes(&packed), size, &err));
+        assert_ok(nv_buffer_append(&joined, rest.data, rest.size, &err));
+        assert_ok(codec_check_framing(literal.size + size, codec, nv_buffer_bytes(&joined), &err));
+        assert_ok(codec_decompress(output, literal.size + size, codec, nv_buffer_bytes(&joined), &err));
+        assert_memory_equal(output, input, literal.size + size);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_codec_gives_back_its_input_and_rejects_a_cut_or_a_wrong_size),
         cmocka_unit_test(input_of_unknown_length_expands_only_up_to_a_limit),
+        cmocka_unit_test(bytes_can_be_put_before_compressed_ones),
         cmocka_unit_test(gzip_members_and_zstd_frames_may_follow_one_another),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
