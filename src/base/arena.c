@@ -140,6 +140,11 @@ void *nv_arena_own(nv_arena *arena, void *object, GDestroyNotify cleanup)
     return object;
 }
 
+GHashTable *nv_arena_table(nv_arena *arena, GHashFunc hash, GEqualFunc equal)
+{
+    return nv_arena_own(arena, g_hash_table_new(hash, equal), (GDestroyNotify)g_hash_table_unref);
+}
+
 void *nv_arena_extend(nv_arena *arena, void *items, size_t count, size_t size)
 {
     /* The capacity is implied: four, then powers of two. */

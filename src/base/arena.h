@@ -30,6 +30,8 @@ char *nv_arena_printf(nv_arena *arena, const char *format, ...) NV_PRINTF(2);
 
 /* Calls `cleanup(object)` when the arena is reset or freed, newest first. Returns `object`. */
 void *nv_arena_own(nv_arena *arena, void *object, GDestroyNotify cleanup);
+/* A hash table that lives as long as the arena, and owns neither its keys nor its values. */
+GHashTable *nv_arena_table(nv_arena *arena, GHashFunc hash, GEqualFunc equal);
 
 /* Returns `items`, moved if need be, with room for one more. `items` must have grown only through this call. */
 void *nv_arena_extend(nv_arena *arena, void *items, size_t count, size_t size) __attribute__((returns_nonnull));

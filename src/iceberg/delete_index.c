@@ -25,9 +25,8 @@ delete_index *delete_index_new(nv_arena *arena)
     delete_index *index = nv_arena_make(arena, delete_index, 1);
     *index = (delete_index){
         .arena = arena,
-        .by_path = nv_arena_own(arena, g_hash_table_new(g_str_hash, g_str_equal), (GDestroyNotify)g_hash_table_unref),
-        .by_partition = nv_arena_own(arena, g_hash_table_new(partition_key_hash, partition_key_equal),
-                                     (GDestroyNotify)g_hash_table_unref),
+        .by_path = nv_arena_table(arena, g_str_hash, g_str_equal),
+        .by_partition = nv_arena_table(arena, partition_key_hash, partition_key_equal),
     };
     return index;
 }

@@ -55,10 +55,11 @@ static void take_quoted(parser *from, GString *out)
 {
     char quote = *from->at;
     for (const char *at = from->at + 1; *at; at++) {
-        if (*at == quote && *++at != quote) {
-            from->at = at;
+        if (at[0] == quote && at[1] != quote) {
+            from->at = at + 1;
             return;
         }
+        at += at[0] == quote;
         g_string_append_c(out, *at);
     }
     fail_expecting(from, "a closing quote");

@@ -42,21 +42,16 @@ struct file_removal {
     size_t series_count;
 };
 
-static GHashTable *table_of_paths(nv_arena *arena)
-{
-    return nv_arena_own(arena, g_hash_table_new(g_str_hash, g_str_equal), (GDestroyNotify)g_hash_table_unref);
-}
-
 file_removal *file_removal_new(manifest_output *output, nv_arena *arena)
 {
     file_removal *removal = nv_arena_make(arena, file_removal, 1);
     *removal = (file_removal){
         .output = output,
         .arena = arena,
-        .files = table_of_paths(arena),
-        .partitions = nv_arena_own(arena, g_hash_table_new(NULL, NULL), (GDestroyNotify)g_hash_table_unref),
-        .holders = table_of_paths(arena),
-        .searched = table_of_paths(arena),
+        .files = nv_arena_table(arena, g_str_hash, g_str_equal),
+        .partitions = nv_arena_table(arena, NULL, NULL),
+        .holders = nv_arena_table(arena, g_str_hash, g_str_equal),
+        .searched = nv_arena_table(arena, g_str_hash, g_str_equal),
     };
     return removal;
 }

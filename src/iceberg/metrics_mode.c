@@ -55,7 +55,7 @@ nv_status metrics_modes_from_properties(const metrics_modes **out, const json_t 
                                         nv_arena *arena, nv_error *err)
 {
     metrics_modes *modes = nv_arena_make(arena, metrics_modes, 1);
-    modes->by_id = nv_arena_own(arena, g_hash_table_new(NULL, NULL), (GDestroyNotify)g_hash_table_unref);
+    modes->by_id = nv_arena_table(arena, NULL, NULL);
 
     const char *text = property_text(properties, PREFIX "default", NULL);
     const metrics_mode *mode = &INFERRED;

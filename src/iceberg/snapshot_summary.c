@@ -45,8 +45,7 @@ snapshot_summary *snapshot_summary_new(nv_arena *arena)
 {
     snapshot_summary *summary = nv_arena_make(arena, snapshot_summary, 1);
     summary->arena = arena;
-    summary->partitions = nv_arena_own(arena, g_hash_table_new(partition_key_hash, partition_key_equal),
-                                       (GDestroyNotify)g_hash_table_unref);
+    summary->partitions = nv_arena_table(arena, partition_key_hash, partition_key_equal);
     return summary;
 }
 

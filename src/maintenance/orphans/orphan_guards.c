@@ -98,7 +98,7 @@ static nv_status check_metadata_file(const orphan_search *search, const char *lo
     if (trimmed || !continues_elsewhere(metadata, document) ||
         (busy_folder && location_is_within(canonical, busy_folder)))
         return NV_OK;
-    bool landed;
+    bool landed = false;
     NV_TRY(lands_shortly(&landed, search, location, err));
     if (landed)
         return NV_OK;
