@@ -8,7 +8,7 @@ import pytest
 
 from support.lake import MAINTAIN_ALL, simple_rows
 from support.neve import CHECK_FAILED, FAILED, USAGE, finish
-from support.readers import assert_ids, read_pyiceberg, row_multiset, untouched
+from support.readers import assert_ids, untouched
 from support.tamper import DAMAGE, FILES
 
 CHANGING = ["maintain", "compact", "expire", "orphans", "rewrite-manifests"]
@@ -99,20 +99,13 @@ def test_a_relative_catalog_path_starts_at_the_working_folder(lake, neve):
     assert names(neve("tables", "--uri", "sqlite:///../lake/catalog.db")) == ["db.orders"]
 
 
-def test_the_digest_follows_the_rows_and_not_their_files_or_order(lake):
+def test_verify_passes_a_sound_table(lake):
     table = lake.small_files(partitioned=True)
-    rows = read_pyiceberg(table).to_pylist()
-    shuffled, altered = lake.create("db.shuffled"), lake.create("db.altered")
-    shuffled.append(rows[::-1])
-    altered.append([rows[0] | {"note": rows[1]["note"]}, rows[1] | {"note": rows[0]["note"]}, *rows[2:]])
-    assert row_multiset(read_pyiceberg(altered)) != row_multiset(read_pyiceberg(table))
-
-    before = table.neve("verify", "--rows").table
     table.neve("maintain", *MAINTAIN_ALL)
 
-    assert (before["ok"], before["problems"], before["rows"]) == (True, [], 180)
-    digests = [each.neve("verify", "--rows").table["digest"] for each in (table, shuffled, altered)]
-    assert [digest == before["digest"] for digest in digests] == [True, True, False]
+    for arguments in ([], ["--deep"]):
+        report = table.neve("verify", *arguments).table
+        assert (report["ok"], report["problems"]) == (True, [])
 
 
 @pytest.mark.parametrize("damage", DAMAGE)

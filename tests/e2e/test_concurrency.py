@@ -9,6 +9,7 @@ from support.metadata import ADDED, EQUALITY_DELETES
 from support.neve import CONFLICT, FAILED, OK, spark_options
 from support.readers import ALL_READERS, DELETE_READERS, assert_ids
 from support.shim import BEFORE_METADATA, BEFORE_SWAP, BEFORE_VALIDATION, Point
+from support.tamper import split_manifest
 
 at_both_moments = pytest.mark.parametrize(
     "moment", [BEFORE_VALIDATION, BEFORE_SWAP], ids=["before-validation", "before-swap"]
@@ -75,10 +76,10 @@ def test_a_position_delete_in_another_partition_is_no_conflict(lake, shim):
 
 
 def test_appends_do_not_starve_compaction_and_retries_reuse_its_files(lake, shim):
-    """F4, C4: an append wins every race but the last that `commit.retry.num-retries` allows."""
+    """F4, C4: the table has 200 manifests, and an append wins four races in a row."""
     table = lake.create(properties={"commit.retry.min-wait-ms": 1})
-    for id_ in range(200):
-        table.append(simple_rows([id_]))
+    table.register(*(table.write_file(f"{id_}.parquet", simple_rows([id_])) for id_ in range(200)))
+    split_manifest(table)
     before, created = table.metadata, [[]]
 
     with shim.paused(lake.neve, Point("create", f"{table.folder}/*"), "compact", table.name) as compaction:

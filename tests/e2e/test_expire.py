@@ -27,7 +27,7 @@ def test_files_go_only_when_no_retained_snapshot_reaches_them(lake):
     table = lake.small_files()
     table.load().delete("id < 20")
     table.append(simple_rows([60]))
-    before, kept = table.metadata, history(table)[-2:]
+    data_files, kept = set(table.folder.glob("data/*")), history(table)[-2:]
     stray = table.add_stray()
 
     with preserved(table):
@@ -36,7 +36,7 @@ def test_files_go_only_when_no_retained_snapshot_reaches_them(lake):
     after = table.metadata
     assert list(after.snapshots) == [entry["snapshot-id"] for entry in after["snapshot-log"]] == kept
     assert (operation["before"]["snapshots"], operation["after"]["snapshots"]) == (8, 2)
-    assert len([path for path in before.reachable() if path.suffix == ".parquet" and not path.exists()]) == 2
+    assert len([path for path in data_files if not path.exists()]) == 2
     assert table.unreferenced_files() == {stray}
     with untouched(table):
         assert table.neve("expire", "--older-than", "0s", "--retain-last", 2).outcome == "skipped"

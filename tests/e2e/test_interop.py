@@ -8,7 +8,7 @@ from pyiceberg.transforms import parse_transform
 from support.audit import audit, preserved
 from support.every_type import PRIMITIVES, TIME_OF_DAY, every_type_rows, every_type_schema
 from support.lake import EXPIRE_ALL, MAINTAIN_ALL, MERGE_PAIRS, Table
-from support.readers import ALL_READERS, QUICK_READERS, Rows, assert_ids, read_duckdb, read_spark
+from support.readers import ALL_READERS, QUICK_READERS, Rows, assert_ids, read_spark
 
 BUCKETED = ["small", "big", "price", "total", "huge", "born", "seen", "sent", "label", "token", "code", "blob"]
 SPECS = {
@@ -20,7 +20,7 @@ SPECS = {
     "year-month-hour": [("year", "born"), ("month", "seen"), ("hour", "sent")],
     "day-void": [("day", "born"), ("day", "seen"), ("year", "sent"), ("void", "label")],
 }
-# PyIceberg cannot write these, and misreads manifests that hold a partition value of type fixed.
+# PyIceberg cannot write such a table, and neither it nor DuckDB reads the one that Spark writes.
 JAVA_ONLY_SPEC = [("identity", "token"), ("identity", "code"), ("truncate[2]", "blob")]
 FILTERS = [
     "id >= 50 AND id < 70",
@@ -88,7 +88,7 @@ def test_uuid_fixed_and_binary_partitions_survive_each_operation(lake):
     for number in range(3):
         append_with_spark(table, batch(number))
 
-    run_each_operation(table, Rows(table, FILTERS, [read_spark, read_duckdb]).assert_unchanged)
+    run_each_operation(table, Rows(table, FILTERS, [read_spark]).assert_unchanged)
 
 
 def test_time_of_day_survives_each_operation(lake):

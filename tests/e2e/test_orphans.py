@@ -35,9 +35,9 @@ def test_strays_go_and_everything_that_any_snapshot_or_log_names_stays(lake):
     """O1."""
     table = lake.small_files(commits=3)
     table.append(simple_rows([100]), branch="trial")
+    table.load().delete("id >= 20")
     delete_by_position(table, 1)
     delete_by_equality(table, 2)
-    table.load().delete("id >= 20")
     table.sql("CALL system.compute_table_stats('$table')")
     for name in ("data/stray.parquet", "data/a/b/c.tmp", "metadata/stray-m0.avro"):
         table.add_stray(name)

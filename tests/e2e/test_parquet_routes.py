@@ -126,7 +126,9 @@ def test_any_mix_of_writers_and_settings_keeps_the_rows(lake, rows, seed):
     }
     cuts = sorted(rng.sample(range(1, len(rows)), rng.randrange(6)))
     table = filled(lake, rows, cuts, [random_writer(rng) for _ in range(rng.randrange(1, 4))], properties)
-    _, groups = compacted(table, rows, "--target-size", rng.choice(["1MB", "512MB"]), "--memory", rng.choice(["32MB", "1GB"]))
+    _, groups = compacted(
+        table, rows, "--target-size", rng.choice(["1MB", "512MB"]), "--memory", rng.choice(["32MB", "1GB"])
+    )
     kinds = {page.kind for group in groups for chunk in group for page in chunk.data_pages}
     assert kinds == {DATA_V2 if properties["write.parquet.page-version"] == "v2" else DATA_V1}
 
@@ -147,7 +149,9 @@ def test_good_pages_are_spliced_and_dictionaries_merged(lake, rows, version, cod
 
 def test_full_row_groups_are_copied(lake, rows):
     table = filled(lake, rows, [15000, 30000], [{"write_page_index": True}], {})
-    table.set_properties({"write.parquet.row-group-size-bytes": min(p.stat().st_size for p in table.metadata.data_paths())})
+    table.set_properties(
+        {"write.parquet.row-group-size-bytes": min(p.stat().st_size for p in table.metadata.data_paths())}
+    )
     routes, groups = compacted(table, rows)
     assert len(groups) == 3
     assert routes["copied"] > 0.9 * sum(routes.values())

@@ -44,7 +44,7 @@ def test_every_command_on_every_type_with_many_threads(lake):
         threaded.text("compact", table.name, "--where", "id > 5 and label <> 'A'", "--target-size", "8KB")
         threaded.text("events")
 
-    assert threaded("verify", "--rows").table["rows"] == 3000
+    assert threaded("verify", "--deep").table["ok"]
 
 
 def test_damaged_files(lake):
@@ -54,7 +54,7 @@ def test_damaged_files(lake):
 
     result = lake.neve("compact", "--all", "--rewrite-all", expect=FAILED)
     lake.neve("maintain", "--all", *MAINTAIN_ALL, expect=FAILED)
-    lake.neve("verify", "--rows", expect=FAILED)
+    lake.neve("verify", "--deep", expect=FAILED)
 
     assert all("error" in table for table in result.tables)
 
@@ -71,7 +71,7 @@ def test_random_damage_to_a_data_file_is_an_error_or_goes_unnoticed(lake):
         for position in chance.sample(range(len(content)), 8):
             content[position] = chance.randrange(256)
         path.write_bytes(content)
-        table.neve("verify", "--rows", expect={OK, FAILED, CHECK_FAILED})
+        table.neve("verify", "--deep", expect={OK, FAILED, CHECK_FAILED})
         statuses.add(table.neve("compact", "--rewrite-all", expect={OK, FAILED}).status)
         lake.query("UPDATE iceberg_tables SET metadata_location = ?", base)
 

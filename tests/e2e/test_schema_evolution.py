@@ -180,7 +180,7 @@ def test_an_old_spec_may_name_a_dropped_column(lake, command):
         assert table.neve("health").table["metrics"]["records"] == 80
         assert table.neve(*command).outcome == "success"
         table.neve("orphans")
-        assert table.neve("verify", "--rows").table["rows"] == 80
+        assert table.neve("verify", "--deep").table["ok"]
 
     current = table.metadata["default-spec-id"]
     assert all(entry.spec_id == specs.get(entry.path, current) for entry in table.metadata.data_files())

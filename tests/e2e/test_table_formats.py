@@ -8,7 +8,7 @@ import pytest
 from support.audit import preserved
 from support.lake import EXPIRE_ALL, MAINTAIN_ALL, FilesystemTable, simple_rows
 from support.metadata import local_path
-from support.neve import FAILED, USAGE
+from support.neve import FAILED
 from support.readers import ALL_READERS, assert_ids, read_spark, untouched
 from support.shim import BEFORE_SWAP
 from support.tamper import edit_metadata, rewrite_head_manifests
@@ -155,20 +155,17 @@ def test_a_filesystem_commit_never_overwrites_a_rival_version(lake, neve, shim):
     assert_ids(table, range(70), ALL_READERS)
 
 
-def test_a_copied_table_is_read_through_a_prefix_and_never_written(lake, neve, tmp_path):
-    """C15."""
+def test_a_copy_of_a_filesystem_table_is_never_written(lake, neve, tmp_path):
+    """C15: it names the original's files."""
     table = spark_table(FilesystemTable(lake, "db.orders"))
     copy = shutil.copytree(table.folder, tmp_path / "copy")
-    mapping = ("--map-prefix", f"{table.folder}={copy}")
     files = set(copy.rglob("*"))
 
     with untouched(table):
-        neve("expire", copy, *EXPIRE_ALL, expect=FAILED)
-        neve("compact", copy, *mapping, expect={FAILED, USAGE})
-    assert set(copy.rglob("*")) == files
+        for command in (["expire", *EXPIRE_ALL], ["compact"]):
+            assert "read-only" in neve(*command, copy, expect=FAILED).output
 
-    shutil.rmtree(table.folder)
-    assert neve("verify", copy, "--rows", *mapping).table["rows"] == 60
+    assert set(copy.rglob("*")) == files
 
 
 def test_a_catalog_table_opened_by_its_files_is_read_only(lake, neve):

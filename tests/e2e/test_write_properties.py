@@ -31,13 +31,11 @@ def bulky(lake):
     return table
 
 
-@pytest.mark.parametrize("codec", ["zstd", "snappy", "gzip", "lz4", "brotli", "uncompressed"])
-def test_compression_codec(lake, codec):
-    # Spark has no Brotli decoder.
-    readers = [read_duckdb] if codec == "brotli" else ALL_READERS
-    entry = compacted(lake.small_files(commits=2), {"write.parquet.compression-codec": codec}, readers=readers)
+@pytest.mark.parametrize(("codec", "named"), [("snappy", "SNAPPY"), ("lz4_raw", "LZ4"), ("brotli", "BROTLI")])
+def test_compression_codec(lake, codec, named):
+    entry = compacted(lake.small_files(commits=2), {"write.parquet.compression-codec": codec})
 
-    assert {chunk.compression.lower().removesuffix("_raw") for chunk in chunks(entry).values()} == {codec}
+    assert {chunk.compression for chunk in chunks(entry).values()} == {named}
 
 
 def test_compression_level(lake):

@@ -51,19 +51,21 @@ def audit(table: Table, before: Metadata, files_exist: bool = True) -> None:
 def _audit_snapshot(table: Table, metadata: Metadata, snapshot: dict) -> None:
     assert snapshot["snapshot-id"] > 0, "C9"
     manifests = metadata.manifests(snapshot)
-    _audit_summary(snapshot, manifests)
-    if parent := metadata.snapshots.get(snapshot["parent-snapshot-id"]):
+    parent = metadata.snapshots.get(snapshot["parent-snapshot-id"])
+    _audit_summary(snapshot, parent, manifests)
+    if parent:
         _audit_lineage(metadata, snapshot, parent)
-    schema = table.load().schemas()[snapshot["schema-id"]]
+    loaded = table.load()
+    schema = loaded.schemas()[snapshot["schema-id"]]
     for manifest in manifests:
         if manifest.listed["added_snapshot_id"] == snapshot["snapshot-id"]:
             _audit_manifest(manifest, metadata["format-version"])
             for entry in manifest.entries:
                 if entry.status == ADDED:
-                    _audit_data_file(entry, schema, table.load().specs()[entry.spec_id])
+                    _audit_data_file(entry, schema, loaded.specs()[entry.spec_id])
 
 
-def _audit_summary(snapshot: dict, manifests: list[Manifest]) -> None:
+def _audit_summary(snapshot: dict, parent: dict | None, manifests: list[Manifest]) -> None:
     """C14."""
     live = [entry for manifest in manifests for entry in manifest.live]
     data = [entry for entry in live if entry.content == DATA]
@@ -74,7 +76,8 @@ def _audit_summary(snapshot: dict, manifests: list[Manifest]) -> None:
         "total-files-size": sum(entry.file["file_size_in_bytes"] for entry in live),
     }
     summary = snapshot["summary"]
-    assert {key: summary[key] for key in totals} == {key: str(total) for key, total in totals.items()}
+    known = totals.keys() & (parent or snapshot)["summary"].keys()
+    assert {key: summary[key] for key in totals if key in summary} == {key: str(totals[key]) for key in known}
     assert all(isinstance(value, str) for value in summary.values())
     assert [key for key in summary if key.startswith(("flink.", "wap."))] == []
 

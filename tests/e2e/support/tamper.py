@@ -1,13 +1,14 @@
 """Changes a table's files in place: into forms that PyIceberg does not write, or into damaged ones."""
 
 import json
+import shutil
 from collections.abc import Callable
 from pathlib import Path
 
 import fastavro
 
 from support.lake import Table
-from support.metadata import local_path
+from support.metadata import local_path, read_avro
 
 DAY_MS = 86_400_000
 
@@ -29,14 +30,26 @@ def age_history(table: Table, days: float) -> None:
     edit_metadata(table, shift)
 
 
-def rewrite_avro(path: Path, change: Callable[[list[dict]], list[dict]] = list, codec: str = "deflate", to=None):
-    """Writes the file again, in place or at `to`, with the same schema and header."""
-    with path.open("rb") as file:
-        reader = fastavro.reader(file)
-        header, records = reader.metadata, list(reader)
+def rewrite_avro(path: Path, change: Callable[[list[dict]], list[dict]], codec: str = "deflate") -> None:
+    """Writes the file again with the same schema and header."""
+    header, records = read_avro(str(path))
     schema = json.loads(header.pop("avro.schema"))
-    with (to or path).open("wb") as file:
+    with path.open("wb") as file:
         fastavro.writer(file, schema, change(records), codec, metadata=header)
+
+
+def split_manifest(table: Table) -> None:
+    """Gives each file of a table's only commit a manifest of its own, far sooner than a commit for each would."""
+    metadata = table.metadata
+    (manifest,) = metadata.manifests()
+    listed = []
+    for number, record in enumerate(manifest.records):
+        path = Path(shutil.copy(manifest.path, manifest.path.with_stem(f"split-m{number}")))
+        rewrite_avro(path, lambda _, record=record: [record])
+        counts = {"added_files_count": 1, "added_rows_count": record["data_file"]["record_count"]}
+        listed.append(manifest.listed | counts | {"manifest_path": str(path), "manifest_length": path.stat().st_size})
+    rewrite_avro(local_path(metadata.head["manifest-list"]), lambda _: listed)
+    manifest.path.unlink()
 
 
 def rewrite_head_manifests(table: Table, change: Callable[[list[dict]], list[dict]] = list, codec: str = "deflate"):
