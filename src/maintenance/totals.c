@@ -33,8 +33,7 @@ totals_cache *totals_cache_new(nv_arena *arena)
 {
     totals_cache *cache = nv_arena_make(arena, totals_cache, 1);
     cache->arena = arena;
-    cache->by_manifest =
-        nv_arena_own(arena, g_hash_table_new(g_str_hash, g_str_equal), (GDestroyNotify)g_hash_table_unref);
+    cache->by_manifest = nv_arena_table(arena, g_str_hash, g_str_equal);
     return cache;
 }
 
