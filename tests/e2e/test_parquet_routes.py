@@ -141,7 +141,8 @@ def test_good_pages_are_spliced_and_dictionaries_merged(lake, rows, version, cod
     expected = rows.select(["id", "noise", "tags"])
     for reader in ALL_READERS:
         assert reader(table, None).sort_by("id").select(expected.column_names).to_pydict() == expected.to_pydict()
-    assert routes["spliced"] > 0.8 * sum(routes.values())
+    # pyarrow leaves a v2 page uncompressed if that is smaller, as it often is with snappy. Those are re-encoded.
+    assert routes["spliced"] > (0.25 if codec == "snappy" else 0.8) * sum(routes.values())
     assert routes["dictionaries_merged"] > 0
     (word,) = (chunk for chunk in group if chunk.name == "word")
     assert word.pages[0].entries == 900
