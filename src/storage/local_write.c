@@ -6,19 +6,20 @@
 #include <fcntl.h>
 #include <stdio.h>
 #include <sys/stat.h>
-#include <sys/uio.h>
 #include <unistd.h>
 
-/* The device starts on each stretch of this size at once, so that little is left for the final sync. */
-enum { WRITEBACK_STEP = 4 << 20, MAX_PARTS = 256 };
+/* Whole stretches of this size go straight to the device. The file must be synced anyway, and filling the page cache
+ * with it costs more than the rest of a compaction, and evicts what queries are reading. */
+enum { STAGE_SIZE = 4 << 20, STAGE_ALIGNMENT = 4 << 10 };
 
 typedef struct {
     storage_writer base;
     char *location;
     const char *path; /* within `location` */
     int descriptor;
-    int64_t size;
-    int64_t written_back;
+    bool direct;
+    uint8_t *stage;
+    size_t staged;
     bool finished;
 } local_writer;
 
@@ -47,33 +48,40 @@ static int make_parents(const char *path)
     return code == 0 || code == EEXIST ? sync_parent(parent) : code;
 }
 
+/* Whether the file system agreed. */
+static bool set_direct(local_writer *writer, bool direct)
+{
+    if (writer->direct != direct && fcntl(writer->descriptor, F_SETFL, direct ? O_DIRECT : 0) == 0)
+        writer->direct = direct;
+    return writer->direct == direct;
+}
+
+/* Returns an errno value. Where a direct write is refused or cut short, the rest goes through the page cache. */
+static int write_staged(local_writer *writer)
+{
+    set_direct(writer, writer->staged == STAGE_SIZE);
+    for (size_t done = 0; done < writer->staged;) {
+        ssize_t written = write(writer->descriptor, writer->stage + done, writer->staged - done);
+        int code = written < 0 ? errno : 0;
+        if (code != 0 && code != EINTR && !(code == EINVAL && writer->direct && set_direct(writer, false)))
+            return code;
+        done += (size_t)MAX(written, 0);
+    }
+    writer->staged = 0;
+    return 0;
+}
+
 static nv_status writer_append(storage_writer *base, const nv_bytes *parts, size_t count, nv_error *err)
 {
     local_writer *writer = (local_writer *)base;
-    size_t done = 0; /* bytes of parts[0] that are written */
-    while (count > 0) {
-        struct iovec vectors[MAX_PARTS];
-        size_t used = 0;
-        for (size_t total = 0; used < MIN(count, MAX_PARTS) && total < WRITEBACK_STEP; used++) {
-            size_t skip = used == 0 ? done : 0;
-            vectors[used] = (struct iovec){skip ? (void *)(parts[used].data + skip) : (void *)parts[used].data,
-                                           parts[used].size - skip};
-            total += vectors[used].iov_len;
-        }
-        ssize_t written = writev(writer->descriptor, vectors, (int)used);
-        if (written < 0 && errno == EINTR)
-            continue;
-        if (written < 0)
-            return nv_fail_errno(err, errno, "cannot write %s", writer->location);
-        writer->size += written;
-        for (done += (size_t)written; count > 0 && done >= parts->size; parts++, count--)
-            done -= parts->size;
-
-        if (writer->size - writer->written_back >= WRITEBACK_STEP) {
-            /* Only a hint: fsync reports what goes wrong. */
-            (void)sync_file_range(writer->descriptor, writer->written_back, writer->size - writer->written_back,
-                                  SYNC_FILE_RANGE_WRITE);
-            writer->written_back = writer->size;
+    for (size_t i = 0; i < count; i++) {
+        for (nv_cursor part = nv_cursor_over(parts[i]); nv_cursor_left(&part) > 0;) {
+            size_t size = MIN(nv_cursor_left(&part), STAGE_SIZE - writer->staged);
+            memcpy(writer->stage + writer->staged, nv_cursor_take(&part, size).data, size);
+            writer->staged += size;
+            int code = writer->staged == STAGE_SIZE ? write_staged(writer) : 0;
+            if (code != 0)
+                return nv_fail_errno(err, code, "cannot write %s", writer->location);
         }
     }
     return NV_OK;
@@ -82,7 +90,9 @@ static nv_status writer_append(storage_writer *base, const nv_bytes *parts, size
 static nv_status writer_finish(storage_writer *base, nv_error *err)
 {
     local_writer *writer = (local_writer *)base;
-    int code = fsync(writer->descriptor) == 0 ? 0 : errno;
+    int code = write_staged(writer);
+    if (code == 0 && fsync(writer->descriptor) != 0)
+        code = errno;
     if (close(writer->descriptor) != 0 && code == 0)
         code = errno;
     writer->descriptor = -1;
@@ -101,6 +111,7 @@ static void writer_free(storage_writer *base)
         close(writer->descriptor);
     if (!writer->finished)
         unlink(writer->path);
+    g_aligned_free(writer->stage);
     g_free(writer->location);
     g_free(writer);
 }
@@ -125,6 +136,7 @@ nv_status local_create(storage *store G_GNUC_UNUSED, storage_writer **out, const
         .base = {writer_append, writer_finish, writer_free},
         .location = g_strdup(location),
         .descriptor = descriptor,
+        .stage = g_aligned_alloc(1, STAGE_SIZE, STAGE_ALIGNMENT),
     };
     writer->path = writer->location + (path - location);
     *out = &writer->base;

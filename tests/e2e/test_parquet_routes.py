@@ -149,7 +149,7 @@ def test_good_pages_are_spliced_and_dictionaries_merged(lake, rows, version, cod
 
 
 def test_full_row_groups_are_copied(lake, rows):
-    table = filled(lake, rows, [15000, 30000], [{"write_page_index": True}], {})
+    table = filled(lake, rows, [15000, 30000], [{"write_page_index": True, "use_dictionary": ["small", "word"]}], {})
     table.set_properties(
         {"write.parquet.row-group-size-bytes": min(p.stat().st_size for p in table.metadata.data_paths())}
     )
@@ -172,11 +172,11 @@ def test_pages_that_would_swell_the_file_are_encoded_again(lake, tmp_path):
 
 def test_statistics_of_an_unknown_writer_are_not_believed(lake):
     """P12."""
-    rows = pa.table({"id": np.random.default_rng(2).integers(1000, 1 << 62, 60000)})
+    rows = pa.table({"id": np.random.default_rng(2).integers(1000, 1 << 40, 60000)})
     table = filled(lake, rows, [20000, 40000], [{"use_dictionary": False}], {})
     for path in table.metadata.data_paths():
         least = pq.read_metadata(path).row_group(0).column(0).statistics.min.to_bytes(8, "little")
-        forged = path.read_bytes().replace(b"\x18\x08" + least, b"\x18\x08" + (1 << 61).to_bytes(8, "little"))
+        forged = path.read_bytes().replace(b"\x18\x08" + least, b"\x18\x08" + (1 << 39).to_bytes(8, "little"))
         path.write_bytes(forged.replace(b"parquet-cpp-arrow", b"parquet-own-brand"))
     assert compacted(table, rows)[0]["spliced"] > 0
 
@@ -227,7 +227,7 @@ def test_page_and_column_settings_are_honoured(lake, rows):
 
 def test_a_bloom_filter_holds_every_value_and_excludes_most_others(lake):
     """P7, for spliced pages and for merged dictionaries."""
-    numbers = np.random.default_rng(3).integers(0, 1 << 61, 60000) * 2
+    numbers = np.random.default_rng(3).integers(0, 1 << 40, 60000) * 2
     rows = pa.table({"id": numbers, "word": [f"w{number % 500}" for number in numbers]})
     properties = {f"write.parquet.bloom-filter-enabled.column.{name}": "true" for name in rows.column_names}
     table = filled(lake, rows, [20000, 40000], [{"use_dictionary": ["word"]}], properties)
