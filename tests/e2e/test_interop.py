@@ -1,18 +1,22 @@
 """Tables of every type and transform read the same in PyIceberg, Spark and DuckDB after each operation."""
 
+import uuid
 from collections.abc import Callable
+from datetime import date
+from decimal import Decimal
 
+import pyarrow.parquet as pq
 import pytest
-from pyiceberg.transforms import parse_transform
 
 from support.audit import audit, preserved
 from support.every_type import PRIMITIVES, TIME_OF_DAY, every_type_rows, every_type_schema
-from support.lake import EXPIRE_ALL, MAINTAIN_ALL, MERGE_PAIRS, Table
-from support.readers import ALL_READERS, QUICK_READERS, Rows, assert_ids, read_spark
+from support.lake import EXPIRE_ALL, MAINTAIN_ALL, MERGE_PAIRS, Table, partition_name
+from support.readers import ALL_READERS, QUICK_READERS, Rows, assert_ids
 
 BUCKETED = ["small", "big", "price", "total", "huge", "born", "seen", "sent", "label", "token", "code", "blob"]
 SPECS = {
     "unpartitioned": [],
+    # PyIceberg cannot partition by a UUID, and both writers make malformed manifests of a value of type fixed.
     "identity": [("identity", column) for column in PRIMITIVES if column not in ("token", "code")],
     "bucket": [("bucket[7]", column) for column in BUCKETED],
     "truncate": [("truncate[10]", column) for column in ("small", "big", "price", "total", "huge")]
@@ -20,8 +24,6 @@ SPECS = {
     "year-month-hour": [("year", "born"), ("month", "seen"), ("hour", "sent")],
     "day-void": [("day", "born"), ("day", "seen"), ("year", "sent"), ("void", "label")],
 }
-# PyIceberg cannot write such a table, and neither it nor DuckDB reads the one that Spark writes.
-JAVA_ONLY_SPEC = [("identity", "token"), ("identity", "code"), ("truncate[2]", "blob")]
 FILTERS = [
     "id >= 50 AND id < 70",
     "small < 0 AND price < 0.00",
@@ -83,12 +85,12 @@ def test_every_reader_finds_the_same_rows_after_each_operation(lake, append, spe
     assert_ids(table, range(4 * BATCH), ALL_READERS)
 
 
-def test_uuid_fixed_and_binary_partitions_survive_each_operation(lake):
-    table = lake.create("db.typed", every_type_schema(), JAVA_ONLY_SPEC)
+def test_partitions_that_only_spark_writes_survive_each_operation(lake):
+    table = lake.create("db.typed", every_type_schema(), [("identity", "token"), ("truncate[2]", "blob")])
     for number in range(3):
         append_with_spark(table, batch(number))
 
-    run_each_operation(table, Rows(table, FILTERS, [read_spark]).assert_unchanged)
+    run_each_operation(table, Rows(table, FILTERS, ALL_READERS).assert_unchanged)
 
 
 def test_time_of_day_survives_each_operation(lake):
@@ -117,19 +119,35 @@ def test_files_of_both_writers_merge_and_both_can_write_afterwards(lake):
     assert_ids(table, range(20, 8 * BATCH), ALL_READERS)
 
 
+def filter_literal(value: object) -> str:
+    match value:
+        case bytes():
+            return f"'{uuid.UUID(bytes=value) if len(value) == 16 else value.hex()}'"
+        case date():
+            return f"'{value.isoformat()}'"
+        case str():
+            return f"'{value}'"
+        case Decimal():
+            return f"{value:f}"
+    return str(value)
+
+
 @pytest.mark.parametrize("spec", [name for name, fields in SPECS.items() if fields])
-def test_rows_move_to_the_partitions_of_a_new_spec(lake, spec):
-    """R24: the audit derives each row's partition with PyIceberg's transforms."""
-    table = lake.create("db.typed", every_type_schema())
-    for number in range(2):
-        append_with_pyiceberg(table, batch(number))
-    with table.load().update_spec() as update:
-        for transform, column in SPECS[spec]:
-            update.add_field(column, parse_transform(transform))
+def test_where_finds_the_partition_of_a_value_under_every_transform(lake, spec):
+    """Without column metrics only the transform can rule a file out."""
+    table = lake.create("db.typed", every_type_schema(), SPECS[spec], {"write.metadata.metrics.default": "none"})
+    append_with_pyiceberg(table, batch(0))
 
-    with preserved(table, *FILTERS, readers=ALL_READERS):
-        assert table.neve("compact", "--rewrite-all").outcome == "success"
+    for transform, column in SPECS[spec]:
+        for number in (0, 2, 3):
+            value = PRIMITIVES[column][1][number]
+            files = table.metadata.data_files()
+            field = partition_name(transform, column)
+            (home,) = [e for e in files if number in pq.ParquetFile(e.path).read(["id"])["id"].to_pylist()]
+            matching = {e.path for e in files if e.file["partition"][field] == home.file["partition"][field]}
 
-    files = table.metadata.data_files()
-    assert {entry.spec_id for entry in files} == {table.metadata["default-spec-id"]}
-    assert len({repr(entry.file["partition"]) for entry in files}) == len(files) > 1
+            table.neve("compact", "--rewrite-all", "--where", f"{column} = {filter_literal(value)}")
+
+            replaced = {entry.path for entry in files} - table.metadata.data_paths()
+            assert home.path in replaced, (transform, column, value)
+            assert replaced <= matching, (transform, column, value)

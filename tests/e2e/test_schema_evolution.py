@@ -172,7 +172,6 @@ def test_an_old_spec_may_name_a_dropped_column(lake, command):
     for start in (40, 60):
         table.sql(f"INSERT INTO $table SELECT id, id % 3, id % 5 FROM range({start}, {start + 20})")
     table.load().update_schema().delete_column("a").commit()
-    specs = {entry.path: entry.spec_id for entry in table.metadata.data_files()}
     table.age_files()
 
     # DuckDB cannot open this table, before or after.
@@ -182,5 +181,5 @@ def test_an_old_spec_may_name_a_dropped_column(lake, command):
         table.neve("orphans")
         assert table.neve("verify", "--deep").table["ok"]
 
-    current = table.metadata["default-spec-id"]
-    assert all(entry.spec_id == specs.get(entry.path, current) for entry in table.metadata.data_files())
+    files = table.metadata.data_files()
+    assert [sum(entry.file["record_count"] for entry in files if entry.spec_id == spec) for spec in (0, 1)] == [40, 40]

@@ -50,14 +50,13 @@ def audit(table: Table, before: Metadata, files_exist: bool = True) -> None:
 
 def _audit_snapshot(table: Table, metadata: Metadata, snapshot: dict) -> None:
     assert snapshot["snapshot-id"] > 0, "C9"
-    manifests = metadata.manifests(snapshot)
     parent = metadata.snapshots.get(snapshot["parent-snapshot-id"])
-    _audit_summary(snapshot, parent, manifests)
+    _audit_summary(metadata, snapshot, parent)
     if parent:
         _audit_lineage(metadata, snapshot, parent)
     loaded = table.load()
     schema = loaded.schemas()[snapshot["schema-id"]]
-    for manifest in manifests:
+    for manifest in metadata.manifests(snapshot):
         if manifest.listed["added_snapshot_id"] == snapshot["snapshot-id"]:
             _audit_manifest(manifest, metadata["format-version"])
             for entry in manifest.entries:
@@ -65,19 +64,24 @@ def _audit_snapshot(table: Table, metadata: Metadata, snapshot: dict) -> None:
                     _audit_data_file(entry, schema, loaded.specs()[entry.spec_id])
 
 
-def _audit_summary(snapshot: dict, parent: dict | None, manifests: list[Manifest]) -> None:
-    """C14."""
-    live = [entry for manifest in manifests for entry in manifest.live]
+def _true_totals(metadata: Metadata, snapshot: dict) -> dict[str, str]:
+    live = metadata.live_entries(snapshot)
     data = [entry for entry in live if entry.content == DATA]
-    totals = {
-        "total-data-files": len(data),
-        "total-delete-files": len(live) - len(data),
-        "total-records": sum(entry.file["record_count"] for entry in data),
-        "total-files-size": sum(entry.file["file_size_in_bytes"] for entry in live),
+    return {
+        "total-data-files": str(len(data)),
+        "total-delete-files": str(len(live) - len(data)),
+        "total-records": str(sum(entry.file["record_count"] for entry in data)),
+        "total-files-size": str(sum(entry.file["file_size_in_bytes"] for entry in live)),
     }
-    summary = snapshot["summary"]
-    known = totals.keys() & (parent or snapshot)["summary"].keys()
-    assert {key: summary[key] for key in totals if key in summary} == {key: str(totals[key]) for key in known}
+
+
+def _audit_summary(metadata: Metadata, snapshot: dict, parent: dict | None) -> None:
+    """C14: a total follows from the parent's, so it is true if that one was."""
+    summary, totals = snapshot["summary"], _true_totals(metadata, snapshot)
+    if parent:
+        inherited = _true_totals(metadata, parent)
+        totals = {key: total for key, total in totals.items() if parent["summary"].get(key) == inherited[key]}
+    assert {key: summary.get(key) for key in totals} == totals
     assert all(isinstance(value, str) for value in summary.values())
     assert [key for key in summary if key.startswith(("flink.", "wap."))] == []
 
@@ -123,7 +127,10 @@ def _audit_manifest(manifest: Manifest, format_version: int) -> None:
 
     schema = Schema.model_validate_json(header["schema"])
     spec = PartitionSpec.model_validate({"spec-id": 0, "fields": json.loads(header["partition-spec"])})
-    assert len(listed["partitions"]) == len(spec.fields), "M10"
+    if listed["partitions"] is None:
+        # Readers disagree on the order of UUIDs, so no bounds are safe; and bounds left out would mean "all null".
+        assert any(isinstance(schema.find_type(field.source_id), UUIDType) for field in spec.fields), "M10"
+        return
     for position, (field, summary) in enumerate(zip(spec.fields, listed["partitions"], strict=True)):
         values = [_plain(list(entry.file["partition"].values())[position]) for entry in manifest.entries]
         assert summary["contains_null"] == (None in values), "M10"

@@ -51,6 +51,10 @@ def bulky_rows(ids: range, region: str = "east") -> list[dict]:
     return [{"id": id_, "region": region, "note": noise.randbytes(92).hex()} for id_ in ids]
 
 
+def partition_name(transform: str, column: str) -> str:
+    return column if transform == "identity" else f"{column}_{transform.split('[')[0]}"
+
+
 class Table:
     """A name in the catalog. Nothing is remembered, so every call sees the latest commit."""
 
@@ -211,7 +215,7 @@ class Lake:
                 schema.find_field(column).field_id,
                 1000 + position,
                 parse_transform(transform),
-                column if transform == "identity" else f"{column}_{transform.split('[')[0]}",
+                partition_name(transform, column),
             )
             for position, (transform, column) in enumerate(partition_by)
         ]
