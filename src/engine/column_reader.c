@@ -1,13 +1,17 @@
 #include "engine/column_reader.h"
 
+#include "formats/parquet/distinct_page.h"
+
 void column_reader_init(column_reader *reader, size_t window_size, nv_budget *budget)
 {
-    *reader = (column_reader){.pages = {.window_size = window_size, .window.budget = budget, .ahead.budget = budget}};
+    *reader = (column_reader){.pages = {.window_size = window_size, .window.budget = budget, .ahead.budget = budget},
+                              .made_page.budget = budget};
 }
 
 void column_reader_release(column_reader *reader)
 {
     page_reader_release(&reader->pages);
+    nv_buffer_free(&reader->made_page);
     parquet_page_decoder_free(g_steal_pointer(&reader->decoder));
 }
 
@@ -41,6 +45,27 @@ static nv_status take_data_page(column_reader *reader, int64_t offset, nv_error 
     return NV_OK;
 }
 
+/* `page` is a dictionary. If the chunk amounts to one plain page, that is fetched in its place. */
+static nv_status take_distinct_page(column_reader *reader, nv_error *err)
+{
+    if (reader->page.entry_count != reader->chunk->entry_count || reader->column->repetition_level > 0 ||
+        reader->pages.fetched < reader->pages.end)
+        return NV_OK;
+    nv_cursor rest = reader->pages.in;
+    parquet_page data;
+    int64_t offset;
+    bool found;
+    NV_TRY(page_reader_next(&reader->pages, &data, &offset, err));
+    NV_TRY(parquet_distinct_page_find(&found, &data, &reader->page, reader->column, reader->codec, &reader->made_page,
+                                      err));
+    if (!found) {
+        reader->pages.in = rest;
+        return NV_OK;
+    }
+    reader->page = data;
+    return take_data_page(reader, offset, err);
+}
+
 static nv_status read_page(column_reader *reader, bool first, nv_error *err)
 {
     int64_t offset;
@@ -53,6 +78,9 @@ static nv_status read_page(column_reader *reader, bool first, nv_error *err)
     NV_TRY(parquet_page_check(&reader->page, reader->codec, err));
     if (has_data)
         return take_data_page(reader, offset, err);
+    NV_TRY(take_distinct_page(reader, err));
+    if (reader->fetched)
+        return NV_OK;
     reader->has_dictionary = true;
     return parquet_page_decoder_open(reader->decoder, &reader->page, err);
 }

@@ -20,7 +20,8 @@ typedef struct {
     bool has_dictionary; /* then, straight after opening, `page` is that */
     bool fetched;        /* `page` is a data page that has been neither decoded nor passed over */
     parquet_page page;
-    int64_t page_rows; /* -1 unless it is proved that the page holds just so many whole rows (P12) */
+    nv_buffer made_page; /* the body of a page that the file does not hold as such */
+    int64_t page_rows;   /* -1 unless it is proved that the page holds just so many whole rows (P12) */
     parquet_statistics page_statistics;
 } column_reader;
 

@@ -70,6 +70,19 @@ static nv_status add_value(parquet_dictionary_builder *builder, uint64_t *slot, 
     return builder->count * 3 * sizeof(uint64_t) > builder->slots.size ? grow_slots(builder, err) : NV_OK;
 }
 
+/* Values are short, and have slack after them, so whole words beat a call. */
+static inline bool same_value(nv_bytes a, nv_bytes b)
+{
+    if (a.size != b.size)
+        return false;
+    uint64_t differences = 0;
+    size_t at = 0;
+    for (; at + 8 <= a.size; at += 8)
+        differences |= nv_load_u64(a.data + at) ^ nv_load_u64(b.data + at);
+    uint64_t tail = (nv_load_u64(a.data + at) ^ nv_load_u64(b.data + at)) & ~(UINT64_MAX << 8 * (a.size - at));
+    return (differences | tail) == 0;
+}
+
 /* Where `width` is a constant, hashing and comparing compile to a few instructions. */
 static inline __attribute__((always_inline)) nv_status index_of(parquet_dictionary_builder *builder, uint32_t *out,
                                                                 nv_bytes value, size_t width, nv_error *err)
@@ -82,7 +95,7 @@ static inline __attribute__((always_inline)) nv_status index_of(parquet_dictiona
     size_t at = hash & mask;
     for (; slots[at]; at = (at + 1) & mask) {
         *out = (uint32_t)slots[at] - 1;
-        if (slots[at] >> 32 == hash && nv_bytes_equal(parquet_dictionary_value(&known, *out), value))
+        if (slots[at] >> 32 == hash && same_value(parquet_dictionary_value(&known, *out), value))
             return NV_OK;
     }
     *out = (uint32_t)builder->count;
@@ -110,25 +123,45 @@ nv_status parquet_dictionary_builder_encode(parquet_dictionary_builder *builder,
     return encode(builder, out, values, builder->width, err);
 }
 
+/* Lists in `out` the values that `indices` use and `remap` lacks, each once. Which ones those are is too irregular to
+ * branch on. */
+static size_t list_unmapped(uint32_t *out, uint32_t *remap, size_t source_count, const uint32_t *indices, size_t count)
+{
+    size_t fresh = 0;
+    if (source_count > MIN(count, PARQUET_BATCH_ENTRIES)) {
+        for (size_t i = 0; i < count; i++) {
+            bool unmapped = remap[indices[i]] == PARQUET_UNMAPPED;
+            out[fresh] = indices[i];
+            fresh += unmapped;
+            remap[indices[i]] -= unmapped;
+        }
+        return fresh;
+    }
+    /* In a small dictionary the same entry comes up again before its mark is stored, so marks are only written. */
+    uint8_t used[PARQUET_BATCH_ENTRIES];
+    memset(used, 0, source_count);
+    for (size_t i = 0; i < count; i++)
+        used[indices[i]] = 1;
+    for (size_t i = 0; i < source_count; i++) {
+        out[fresh] = (uint32_t)i;
+        fresh += used[i] & (remap[i] == PARQUET_UNMAPPED);
+    }
+    return fresh;
+}
+
 nv_status parquet_dictionary_builder_merge(parquet_dictionary_builder *builder, uint32_t *out,
                                            const parquet_dictionary *source, uint32_t *remap, const uint32_t *indices,
                                            size_t count, nv_error *err)
 {
     const parquet_kernels *kernels = parquet_kernels_best();
-    kernels->gather_32(out, remap, indices, count);
-    if (kernels->largest_index(out, count) != PARQUET_UNMAPPED)
-        return NV_OK;
+    if (remap[indices[0]] != PARQUET_UNMAPPED) {
+        kernels->gather_32(out, remap, indices, count);
+        if (kernels->largest_index(out, count) != PARQUET_UNMAPPED)
+            return NV_OK;
+    }
     if (builder->slots.size == 0)
         NV_TRY(grow_slots(builder, err));
-
-    /* Which values are new is too irregular to branch on, so they are listed in `out` without a branch, and marked. */
-    size_t fresh = 0;
-    for (size_t i = 0; i < count; i++) {
-        bool unmapped = remap[indices[i]] == PARQUET_UNMAPPED;
-        out[fresh] = indices[i];
-        fresh += unmapped;
-        remap[indices[i]] -= unmapped;
-    }
+    size_t fresh = list_unmapped(out, remap, source->values.count, indices, count);
     for (size_t i = 0; i < fresh; i++)
         NV_TRY(index_of(builder, &remap[out[i]], parquet_dictionary_value(source, out[i]), builder->width, err));
     kernels->gather_32(out, remap, indices, count);

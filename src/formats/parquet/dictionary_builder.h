@@ -23,8 +23,9 @@ NV_MUST_USE nv_status parquet_dictionary_builder_encode(parquet_dictionary_build
                                                         parquet_values values, nv_error *err);
 
 #define PARQUET_UNMAPPED UINT32_MAX
-/* Turns indices into `source` into this dictionary's own. `remap` has an entry for each value of `source`, and caches
- * the answers: it begins as PARQUET_UNMAPPED. Only values that are used are added. */
+/* Turns indices, of which there is at least one, into `source` into this dictionary's own. `remap` has an entry for
+ * each value of `source`, and caches the answers: it begins as PARQUET_UNMAPPED. Only values that are used are added.
+ */
 NV_MUST_USE nv_status parquet_dictionary_builder_merge(parquet_dictionary_builder *builder, uint32_t *out,
                                                        const parquet_dictionary *source, uint32_t *remap,
                                                        const uint32_t *indices, size_t count, nv_error *err);
