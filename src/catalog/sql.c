@@ -3,6 +3,7 @@
 #include "base/random.h"
 #include "base/units.h"
 #include "catalog/catalog_internal.h"
+#include "catalog/copied_lake.h"
 #include "catalog/metadata_name.h"
 #include "iceberg/locations.h"
 #include "storage/database.h"
@@ -83,6 +84,11 @@ static nv_status sql_load(catalog *base, const table_metadata **out, const table
         return table_metadata_read(out, base->io, pointer, arena, err);
     *out = known;
     return NV_OK;
+}
+
+static nv_status sql_check_writable(catalog *base, const table_metadata *metadata, nv_error *err)
+{
+    return copied_lake_check(base->io->store, base->file, metadata, err);
 }
 
 static nv_status write_metadata(const table_metadata **out, const catalog *base, const table_metadata *draft,
@@ -181,6 +187,7 @@ static nv_status sql_connect(catalog **out, const char *name, const char *path, 
     static const catalog_operations OPERATIONS = {
         .list = sql_list,
         .load = sql_load,
+        .check_writable = sql_check_writable,
         .commit = sql_commit,
         .create = sql_create,
         .free = sql_free,

@@ -155,6 +155,24 @@ def test_a_filesystem_commit_never_overwrites_a_rival_version(lake, neve, shim):
     assert_ids(table, range(70), ALL_READERS)
 
 
+@pytest.mark.parametrize("written_since", [False, True])
+def test_a_lake_copied_with_its_catalog_never_changes_the_original(lake, neve, tmp_path, written_since):
+    """C15, E12."""
+    table = lake.small_files()
+    copy = shutil.copytree(lake.folder, tmp_path / "trials" / "copy")
+    if written_since:
+        table.append(simple_rows([60]))
+        shutil.copy(lake.database, copy)
+    through_copy = neve.with_options("--uri", f"sqlite:///{copy}/catalog.db")
+
+    with untouched(table):
+        for command in (["compact"], ["expire", *EXPIRE_ALL], ["orphans"], ["rewrite-manifests"]):
+            assert f"a copy of {lake.database}" in through_copy(*command, table.name, expect=FAILED).reason
+        assert through_copy("verify", table.name).table["ok"]
+
+    assert table.neve("compact").outcome == "success"
+
+
 def test_a_copy_of_a_filesystem_table_is_never_written(lake, neve, tmp_path):
     """C15: it names the original's files."""
     table = spark_table(FilesystemTable(lake, "db.orders"))
