@@ -2,7 +2,7 @@
 #include "cli/targets.h"
 #include "maintenance/verify.h"
 
-enum { SHOWN_PROBLEMS = 20 };
+enum { SHOWN_PROBLEMS = 20, MAX_PASSES = 3 };
 
 static void add_to_json(json_t *report, const verify_report *found)
 {
@@ -39,16 +39,33 @@ static void print_report(terminal *term, const char *table, size_t name_width, c
                       nv_format_count(found->problem_count - (int64_t)shown).text);
 }
 
+/* Files that another writer's expiry deletes during a pass would be reported as lost, so such a pass is repeated. */
+static nv_status verify_current(verify_report *out, table_turn *turn, nv_error *err)
+{
+    const operation_context *context = &turn->context;
+    const table_metadata *metadata;
+    NV_TRY(table_turn_load(&metadata, turn, err));
+    for (int pass = 0; pass < MAX_PASSES; pass++) {
+        const table_metadata *checked = metadata;
+        NV_TRY(verify_table(out, context, checked, arguments_has(turn->run->args, OPTION_DEEP), turn->arena, err));
+        if (out->problem_count == 0)
+            return NV_OK;
+        NV_TRY(catalog_load(context->catalog, &metadata, &context->name, checked, turn->arena, err));
+        if (!table_metadata_expired_since(metadata, checked))
+            return NV_OK;
+    }
+    return nv_fail(err, NV_CONFLICT, "another writer kept expiring snapshots during the check, which found: %s",
+                   out->problems[0]);
+}
+
 static nv_status verify_turn(void *context, table_turn *turn, nv_error *err)
 {
     const size_t *name_width = context;
     session *run = turn->run;
-    const table_metadata *metadata;
     verify_report found;
     json_object_set_new(turn->report, "ok", json_false());
     json_object_set_new(turn->report, "problems", json_array());
-    NV_TRY(table_turn_load(&metadata, turn, err));
-    NV_TRY(verify_table(&found, &turn->context, metadata, arguments_has(run->args, OPTION_DEEP), turn->arena, err));
+    NV_TRY(verify_current(&found, turn, err));
     if (found.problem_count > 0)
         session_raise(run, STATUS_CHECK_FAILED);
     add_to_json(turn->report, &found);

@@ -165,6 +165,15 @@ bool table_metadata_descends_from(const table_metadata *metadata, const table_sn
     return snapshot != NULL;
 }
 
+bool table_metadata_expired_since(const table_metadata *metadata, const table_metadata *earlier)
+{
+    for (size_t i = 0; i < earlier->snapshot_count; i++) {
+        if (!table_metadata_snapshot(metadata, earlier->snapshots[i].id))
+            return true;
+    }
+    return false;
+}
+
 int64_t table_snapshot_count(const table_snapshot *snapshot, const char *key)
 {
     gint64 count;

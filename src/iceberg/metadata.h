@@ -119,6 +119,8 @@ const table_snapshot *table_metadata_parent(const table_metadata *metadata, cons
 /* Whether a walk from `snapshot` through its parents reaches `ancestor_id` without a gap. A snapshot is its own
  * ancestor. */
 bool table_metadata_descends_from(const table_metadata *metadata, const table_snapshot *snapshot, int64_t ancestor_id);
+/* Whether a snapshot of `earlier` is gone, and so files that it named may be. */
+bool table_metadata_expired_since(const table_metadata *metadata, const table_metadata *earlier);
 /* A count from the summary, or -1 when it is absent or malformed. */
 int64_t table_snapshot_count(const table_snapshot *snapshot, const char *key);
 /* `now_ms`, or the newest time in the table's logs if a clock has stepped back (C12). */

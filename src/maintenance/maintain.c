@@ -141,6 +141,22 @@ static nv_status attempt(step_report *report, table_run *run, maintenance_step s
     return status;
 }
 
+/* A file that another writer's expiry deleted under this step is no sign of damage. */
+static nv_status explain_missing_file(const table_run *run, nv_error *err)
+{
+    const operation_context *context = run->context;
+    g_autoptr(nv_arena) scratch = nv_arena_new(context->io->runtime->budget);
+    const table_metadata *current;
+    nv_error ignored;
+    if (!run->metadata ||
+        catalog_load(context->catalog, &current, &context->name, run->metadata, scratch, &ignored) != NV_OK ||
+        !table_metadata_expired_since(current, run->metadata))
+        return NV_NOT_FOUND;
+    nv_error_add_context(err, "another writer expired snapshots meanwhile");
+    nv_error_set_hint(err, "Run again to plan from the table's new state.");
+    return err->status = NV_CONFLICT;
+}
+
 /* Neither measuring nor recording can turn a success into a failure. */
 static void measure_after(step_report *report, table_run *run)
 {
@@ -185,6 +201,8 @@ void maintain_table(const operation_context *context, const maintenance_request 
         nv_status status = stopped_by ? operation_conclude(&report.result, OUTCOME_SKIPPED,
                                                            "not run, because %s did not finish", stopped_by)
                                       : attempt(&report, &run, step, &err);
+        if (status == NV_NOT_FOUND && !report.result.changed)
+            status = explain_missing_file(&run, &err);
         operation_end(&report.result, context, status, &err);
         measure_after(&report, &run);
         record(&report, context);

@@ -232,3 +232,22 @@ def test_expiry_and_orphan_removal_spare_a_running_compaction(lake, shim):
 
     assert len(table.metadata.data_files()) == 3
     assert_ids(table, range(62))
+
+
+@pytest.mark.parametrize(
+    ("command", "status"),
+    [(["expire", "--older-than", "0s", "--retain-last", "5"], CONFLICT), (["orphans"], CONFLICT), (["verify"], OK)],
+    ids=["expire", "orphans", "verify"],
+)
+def test_files_that_another_expiry_deletes_are_not_taken_for_damage(lake, shim, command, status):
+    table = lake.small_files()
+    table.add_stray()
+    table.age_files()
+    parent = list(table.metadata.ancestors())[1]
+    moment = Point("read", f"*/snap-{parent['snapshot-id']}-*")
+
+    with shim.paused(lake.neve, moment, *command, table.name) as paused:
+        table.neve("expire", *EXPIRE_ALL)
+        paused.finish(expect=status)
+
+    assert_ids(table, range(60))
