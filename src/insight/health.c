@@ -46,7 +46,7 @@ static bool apply_rule(insight *out, const health_rule *rule, const table_survey
         return false;
     *out = (insight){
         .kind = rule->kind,
-        .severity = gain.obstacle || gain.kind == GAIN_SLIGHT ? SEVERITY_LOW : limit->severity,
+        .severity = gain.kind == GAIN_SLIGHT ? SEVERITY_LOW : limit->severity,
         .value = amount,
         .threshold = limit->threshold,
         .finding = rule->describe(survey, amount, limit->threshold, arena),
@@ -54,7 +54,7 @@ static bool apply_rule(insight *out, const health_rule *rule, const table_survey
         .maintainable = !gain.obstacle && gain.kind != GAIN_ELSEWHERE,
     };
     if (gain.obstacle)
-        out->remedy = nv_arena_printf(arena, "Use another engine, since neve cannot help: %s.", gain.obstacle);
+        out->remedy = nv_arena_printf(arena, "Use another engine. neve leaves this alone: %s.", gain.obstacle);
     return true;
 }
 

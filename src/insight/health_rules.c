@@ -34,9 +34,11 @@ static double average_file_size(const table_survey *survey)
 static health_gain gain_from_merging(const table_survey *survey)
 {
     int64_t saved = survey->compaction.input_files - survey->compaction.expected_outputs;
-    if (saved <= 0 && survey->compaction.obstacle)
-        return (health_gain){GAIN_REAL, survey->compaction.obstacle};
-    return gain_from_compaction(survey, saved, survey->measured.totals.data_files);
+    int64_t total = survey->measured.totals.data_files;
+    health_gain own = gain_from_compaction(survey, saved, total);
+    const char *obstacle = survey->refusal ? survey->refusal : survey->compaction.obstacle;
+    health_gain obstructed = gain_of(survey->compaction.obstructed_files, total, obstacle);
+    return obstructed.kind > own.kind ? obstructed : own;
 }
 
 static const char *describe_small_files(const table_survey *survey, double amount, double threshold, nv_arena *arena)

@@ -13,7 +13,7 @@ typedef enum {
 
 typedef struct {
     gain_kind kind;
-    const char *obstacle; /* why neve would leave it all the same, or NULL; then the insight is low, and says why */
+    const char *obstacle; /* why neve would leave it all the same, or NULL; then the remedy says why */
 } health_gain;
 
 typedef struct {

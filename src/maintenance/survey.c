@@ -8,7 +8,9 @@ static void survey_compaction(table_survey *out, const compact_plan *plan, const
                               nv_arena *arena)
 {
     const char *obstacles = compact_plan_describe_obstacles(plan, arena);
-    out->compaction.obstacle = obstacles ? nv_arena_printf(arena, "it leaves alone %s", obstacles) : NULL;
+    out->compaction.obstacle = obstacles ? nv_arena_printf(arena, "the table has %s", obstacles) : NULL;
+    for (compact_obstacle obstacle = 0; obstacle < OBSTACLE_COUNT; obstacle++)
+        out->compaction.obstructed_files += plan->left_alone[obstacle];
     if (plan->group_count == 0)
         return;
     nv_error refusal;

@@ -12,7 +12,8 @@ typedef struct {
         int64_t expected_outputs;
         int64_t oversized_files;         /* among the inputs */
         int64_t fullest_partition_files; /* likewise */
-        const char *obstacle;            /* why further files that need it are not inputs, or NULL */
+        int64_t obstructed_files;        /* further files that need it, but are not inputs */
+        const char *obstacle;            /* why not, or NULL */
         const char *refusal;             /* why it would not run, or NULL */
     } compaction;
 

@@ -6,7 +6,7 @@ from support.java import delete_by_equality
 from support.lake import simple_rows
 from support.neve import CHECK_FAILED, OK
 from support.readers import untouched
-from support.tamper import age_history
+from support.tamper import age_history, edit_metadata
 
 MB = 1 << 20
 FULL = 500 * MB
@@ -115,6 +115,20 @@ def test_old_history_that_expiry_would_keep_is_healthy(lake):
     age_history(table, days=400)
 
     assert insights(table) == {}
+
+
+def test_a_table_that_neve_leaves_alone_is_not_called_healthy(lake):
+    table = lake.small_files()
+    edit_metadata(table, lambda metadata: metadata.update({"format-version": 3, "next-row-id": 0}))
+
+    found = insights(table)
+
+    assert {kind: found[kind]["severity"] for kind in found} == {
+        "small_files": "critical",
+        "sparse_manifests": "critical",
+    }
+    assert all("format v3" in insight["remedy"] for insight in found.values())
+    assert "neve maintain" not in lake.neve.text("health", table.name).stdout
 
 
 def test_state_score_and_fail_on_follow_the_worst_insight(lake):

@@ -45,11 +45,25 @@ static void small_files_count_only_as_far_as_compaction_would_help(void **state 
     assert_insights(survey, "small_files:low", HEALTH_HEALTHY);
     survey.compaction.input_files = survey.compaction.expected_outputs = 0;
     assert_insights(survey, "", HEALTH_HEALTHY);
+}
+
+static void what_neve_leaves_alone_keeps_its_severity(void **state G_GNUC_UNUSED)
+{
+    table_survey survey = files_of(NV_KB);
+    survey.measured.totals.data_files = 1000;
     survey.compaction.obstacle = "they are not Parquet";
+    survey.compaction.obstructed_files = 5;
     assert_insights(survey, "small_files:low", HEALTH_HEALTHY);
+    survey.compaction.obstructed_files = 900;
+    assert_insights(survey, "small_files:critical", HEALTH_CRITICAL);
+
     survey = files_of(NV_KB);
     survey.refusal = "the table is encrypted";
-    assert_insights(survey, "small_files:low", HEALTH_HEALTHY);
+    assert_insights(survey, "small_files:critical", HEALTH_CRITICAL);
+    g_autoptr(nv_arena) arena = nv_arena_new(NULL);
+    insight found = health_assess(&survey, arena).insights[0];
+    assert_false(found.maintainable);
+    assert_non_null(strstr(found.remedy, "neve leaves this alone: the table is encrypted"));
 }
 
 static void manifests_count_only_when_a_rewrite_would_merge_them(void **state G_GNUC_UNUSED)
@@ -115,6 +129,7 @@ int main(void)
         cmocka_unit_test(an_empty_table_is_healthy),
         cmocka_unit_test(the_average_file_size_has_two_limits),
         cmocka_unit_test(small_files_count_only_as_far_as_compaction_would_help),
+        cmocka_unit_test(what_neve_leaves_alone_keeps_its_severity),
         cmocka_unit_test(manifests_count_only_when_a_rewrite_would_merge_them),
         cmocka_unit_test(deletes_count_by_files_or_by_records),
         cmocka_unit_test(skew_counts_only_when_the_fullest_partition_can_be_compacted),
