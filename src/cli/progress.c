@@ -9,12 +9,12 @@ enum { SILENCE_MS = 150, REDRAW_MS = 80, BAR_WIDTH = 24, AMOUNT_WIDTH = 16 };
 void progress_init(progress_line *line, terminal *term, const nv_clock *clock)
 {
     *line = (progress_line){.term = term, .clock = clock, .next_draw_ms = clock->monotonic_ms(clock) + SILENCE_MS};
-    g_mutex_init(&line->lock);
+    pthread_mutex_init(&line->lock, NULL);
 }
 
 void progress_clear(progress_line *line)
 {
-    g_mutex_clear(&line->lock);
+    pthread_mutex_destroy(&line->lock);
 }
 
 /* A line that wrapped could not be erased, so what does not fit is left out. */
@@ -40,23 +40,25 @@ void progress_show(progress_line *line, const char *subject, const char *stage, 
 {
     if (!line->term->interactive)
         return;
-    g_autoptr(GMutexLocker) held = g_mutex_locker_new(&line->lock);
+    pthread_mutex_lock(&line->lock);
     int64_t now = line->clock->monotonic_ms(line->clock);
-    if (now < line->next_draw_ms)
-        return;
-    line->next_draw_ms = now + REDRAW_MS;
-    line->visible = true;
-    draw(line->term, subject, stage, done, total);
-    fflush(line->term->stream);
+    if (now >= line->next_draw_ms) {
+        line->next_draw_ms = now + REDRAW_MS;
+        line->visible = true;
+        draw(line->term, subject, stage, done, total);
+        fflush(line->term->stream);
+    }
+    pthread_mutex_unlock(&line->lock);
 }
 
 void progress_hide(progress_line *line)
 {
-    g_autoptr(GMutexLocker) held = g_mutex_locker_new(&line->lock);
+    pthread_mutex_lock(&line->lock);
     if (line->visible) {
         terminal_erase_line(line->term);
         fflush(line->term->stream);
     }
     line->visible = false;
     line->next_draw_ms = line->clock->monotonic_ms(line->clock) + SILENCE_MS;
+    pthread_mutex_unlock(&line->lock);
 }

@@ -5,10 +5,12 @@
 #include "base/clock.h"
 #include "cli/terminal.h"
 
+#include <pthread.h>
+
 typedef struct {
     terminal *term;
     const nv_clock *clock;
-    GMutex lock;
+    pthread_mutex_t lock;
     int64_t next_draw_ms;
     bool visible;
 } progress_line;

@@ -3,6 +3,8 @@
 #include "base/units.h"
 #include "maintenance/removal.h"
 
+#include <pthread.h>
+
 /* Running fewer large tasks at once costs little, since a task's columns share the same threads. */
 #define MEMORY_PER_THREAD (160 * NV_MB)
 
@@ -10,7 +12,7 @@ typedef struct {
     compaction *self;
     group_batch batch;
     size_t task_memory;
-    GMutex lock; /* over everything in `self` but its progress */
+    pthread_mutex_t lock; /* over everything in `self` but its progress */
 } batch_writer;
 
 static rewrite_task task_of(const compaction *self, const group_run *run, nv_arena *arena)
@@ -80,12 +82,12 @@ static nv_status write_group(void *context, size_t index, nv_error *err)
     rewrite_result result = {0};
     nv_status status = rewrite_task_run(&result, &task, &environment, scratch, err);
 
-    g_autoptr(GMutexLocker) held = g_mutex_locker_new(&writer->lock);
+    pthread_mutex_lock(&writer->lock);
     run->result = copy_result(&result, self->arena);
     run->state = GROUP_WRITTEN;
-    if (status == NV_OK)
-        return NV_OK;
-    compaction_abandon(self, run, err);
+    if (status != NV_OK)
+        compaction_abandon(self, run, err);
+    pthread_mutex_unlock(&writer->lock);
     bool refused = status == NV_REFUSED || status == NV_UNSUPPORTED;
     return refused || (self->options->partial_progress && status != NV_CANCELLED) ? NV_OK : status;
 }
@@ -114,8 +116,8 @@ nv_status compaction_write(compaction *self, group_batch batch, nv_error *err)
     size_t width = MAX(MIN(fitting, wanted), 1);
 
     batch_writer writer = {.self = self, .batch = batch, .task_memory = available / width};
-    g_mutex_init(&writer.lock);
+    pthread_mutex_init(&writer.lock, NULL);
     nv_status status = nv_pool_for_at_most(runtime->pool, width, batch.count, write_group, &writer, err);
-    g_mutex_clear(&writer.lock);
+    pthread_mutex_destroy(&writer.lock);
     return status;
 }
