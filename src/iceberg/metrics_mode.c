@@ -88,6 +88,43 @@ metrics_mode metrics_modes_find(const metrics_modes *modes, int32_t field_id)
     return mode ? *mode : (metrics_mode){.kind = METRICS_NONE};
 }
 
+static const json_t *default_sort_fields(const table_metadata *metadata)
+{
+    size_t index;
+    const json_t *order;
+    json_array_foreach (json_object_get(metadata->json, "sort-orders"), index, order) {
+        if (json_integer_value(json_object_get(order, "order-id")) == metadata->default_sort_order_id)
+            return json_object_get(order, "fields");
+    }
+    return NULL;
+}
+
+const json_t *metrics_properties_for_writing(const table_metadata *metadata, nv_arena *arena)
+{
+    const json_t *sort_fields = default_sort_fields(metadata);
+    const metrics_modes *modes;
+    nv_error ignored; /* the writer reports a malformed mode */
+    if (json_array_size(sort_fields) == 0 ||
+        metrics_modes_from_properties(&modes, metadata->properties, metadata->schema, arena, &ignored) != NV_OK)
+        return metadata->properties;
+
+    json_t *properties = nv_json_own(arena, json_copy((json_t *)metadata->properties));
+    size_t index;
+    const json_t *sorted;
+    json_array_foreach (sort_fields, index, sorted) {
+        int32_t id = (int32_t)json_integer_value(json_object_get(sorted, "source-id"));
+        const schema_field *field = table_schema_find_id(metadata->schema, id);
+        transform_kind kind = transform_parse(property_text(sorted, "transform", "")).kind;
+        bool keeps_order = kind != TRANSFORM_BUCKET && kind != TRANSFORM_VOID && kind != TRANSFORM_UNKNOWN;
+        if (!field || !keeps_order || metrics_modes_find(modes, id).kind >= METRICS_TRUNCATE)
+            continue;
+        const char *key = nv_arena_printf(arena, PREFIX "column.%s", field->path);
+        if (!property_text(properties, key, NULL))
+            json_object_set_new(properties, key, json_sprintf("truncate(%d)", INFERRED.length));
+    }
+    return properties;
+}
+
 nv_bytes metrics_lower_bound(metrics_mode mode, const field_type *type, value least, nv_arena *arena)
 {
     if (mode.kind < METRICS_TRUNCATE || value_is_nan(least))

@@ -1,7 +1,7 @@
 /* Which column metrics a table wants in its manifests (R26), and how bounds are shortened (R27). */
 #pragma once
 
-#include "iceberg/schema.h"
+#include "iceberg/metadata.h"
 #include "iceberg/value.h"
 
 typedef enum { METRICS_NONE, METRICS_COUNTS, METRICS_TRUNCATE, METRICS_FULL } metrics_kind;
@@ -12,6 +12,10 @@ typedef struct {
 } metrics_mode;
 
 typedef struct metrics_modes metrics_modes;
+
+/* The table's properties, with a mode that has bounds for each column of its sort order that would otherwise get none,
+ * as Java's writers do. A column's own setting stands. The result lives as long as `arena`. */
+const json_t *metrics_properties_for_writing(const table_metadata *metadata, nv_arena *arena);
 
 /* Reads `write.metadata.metrics.*`; a malformed mode fails with NV_USAGE. `*out` lives as long as `arena` and
  * `schema`. */

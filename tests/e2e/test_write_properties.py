@@ -2,6 +2,7 @@
 
 import pyarrow.parquet as pq
 import pytest
+from pyiceberg.transforms import BucketTransform, IdentityTransform
 
 from support.audit import preserved
 from support.lake import MERGE_PAIRS, bulky_rows, simple_rows
@@ -133,6 +134,19 @@ def test_string_bounds_are_cut_between_characters(lake, largest, upper):
 
     assert entry.metric("lower_bounds")[3].decode() == smallest[:16]
     assert entry.metric("upper_bounds").get(3) == (upper and upper.encode())
+
+
+@pytest.mark.parametrize("setting", [{"default": "none"}, {"default": "counts"}, {"max-inferred-column-defaults": 0}])
+def test_sort_columns_keep_their_bounds(lake, setting):
+    """R26. Neither a hashed column nor one with a setting of its own is promoted."""
+    table = lake.small_files(commits=2)
+    with table.load().update_sort_order() as order:
+        order.asc("note", IdentityTransform()).asc("id", BucketTransform(4)).asc("region", IdentityTransform())
+    settings = setting | {"column.region": "counts"}
+
+    entry = compacted(table, {f"write.metadata.metrics.{key}": mode for key, mode in settings.items()})
+
+    assert entry.metric("lower_bounds") == {3: b"note 1"}
 
 
 def test_data_and_metadata_paths(lake):

@@ -3,6 +3,7 @@
 #include "base/units.h"
 #include "iceberg/delete_index.h"
 #include "iceberg/expression.h"
+#include "iceberg/metrics_mode.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -58,7 +59,7 @@ output_settings compact_group_output(const compact_plan *plan, const compact_gro
         .schema = metadata->schema,
         .spec = group->partition->key.spec,
         .partition = group->partition->key.tuple,
-        .properties = metadata->properties,
+        .properties = plan->write_properties,
         .table_location = metadata->location,
         .name_prefix = nv_arena_printf(arena, "%s" LIMIT_MARK "%" PRId64 "-%05td", job_prefix,
                                        plan->rules.max_file_size, group - plan->groups),
@@ -303,7 +304,7 @@ nv_status compact_plan_build(compact_plan *out, const table_io *io, const table_
     g_autoptr(nv_arena) scratch = nv_arena_new(io->runtime->budget);
     g_autoptr(GHashTable) projections = g_hash_table_new(NULL, NULL);
     g_autoptr(GHashTable) commit_ranks = g_hash_table_new(NULL, NULL);
-    *out = (compact_plan){0};
+    *out = (compact_plan){.write_properties = metrics_properties_for_writing(metadata, arena)};
     planner self = {
         out, metadata, options, purpose, arena, scratch, .projections = projections, .commit_ranks = commit_ranks};
     NV_TRY(resolve_options(&self, err));

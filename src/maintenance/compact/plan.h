@@ -40,6 +40,7 @@ typedef struct {
 
 typedef struct {
     binpack_rules rules;
+    const json_t *write_properties;
     const table_snapshot *snapshot; /* NULL when the table has none */
     manifest_list manifests;
     table_measurements measured;
