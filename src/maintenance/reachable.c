@@ -57,7 +57,11 @@ static nv_status add_list(void *context, const table_snapshot *snapshot, const m
     reachable *self = run->self;
     if (!list)
         return nv_error_status(err);
-    NV_TRY(manifest_list_check_whole(list, snapshot, err));
+    if (!self->ignores_totals && manifest_list_check_whole(list, snapshot, err) != NV_OK) {
+        nv_error_set_hint(err, "If the table has all its rows and a writer only miscounted, give "
+                               "-o ignore_summary_totals=true. If the list is truncated, that deletes the lost files.");
+        return nv_error_status(err);
+    }
     if (snapshot->manifest_list)
         NV_TRY(file_set_add(self->files, snapshot->manifest_list, err));
     for (size_t i = 0; i < list->count; i++) {

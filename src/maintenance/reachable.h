@@ -10,7 +10,8 @@
 typedef struct {
     const operation_context *context;
     file_set *files;
-    nv_key_set seen; /* the lists and manifests that have been read, and the layout that they use */
+    nv_key_set seen;     /* the lists and manifests that have been read, and the layout that they use */
+    bool ignores_totals; /* the user vouches for lists that hold fewer files than their summaries count */
 } reachable;
 
 /* Lives as long as `arena`. */

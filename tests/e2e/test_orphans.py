@@ -7,10 +7,10 @@ import pytest
 
 from support.audit import preserved
 from support.java import delete_by_equality, delete_by_position
-from support.lake import simple_rows
+from support.lake import EXPIRE_ALL, simple_rows
 from support.neve import FAILED, USAGE
 from support.readers import ALL_READERS, DELETE_READERS, assert_ids, untouched
-from support.tamper import DAMAGE, FILES, edit_data_files
+from support.tamper import DAMAGE, FILES, edit_data_files, edit_metadata
 
 
 def assert_removes_only(table, *strays, arguments=()) -> None:
@@ -230,3 +230,19 @@ def test_a_manifest_cut_between_blocks_stops_the_run(lake):
     path.write_bytes(content[: content.index(sync_marker) + 16])
 
     assert path.name in refusal(table)
+
+
+def test_overstated_totals_stop_every_deletion_until_the_user_vouches_for_the_table(lake):
+    """E5, O10."""
+    table = lake.small_files(commits=2)
+    edit_metadata(table, lambda metadata: metadata.head["summary"].update({"total-data-files": "3"}))
+    table.append(simple_rows([20]))
+    vouch = ("-o", "ignore_summary_totals=true")
+
+    assert vouch[1] in refusal(table)
+    with untouched(table):
+        assert vouch[1] in table.neve("expire", *EXPIRE_ALL, expect=FAILED).output
+
+    assert_removes_only(table, table.add_stray(), arguments=vouch)
+    assert table.neve("expire", *EXPIRE_ALL, *vouch).outcome == "success"
+    assert_ids(table, range(21))

@@ -3,8 +3,8 @@
 #include "base/units.h"
 #include "maintenance/commit.h"
 #include "maintenance/expire/expire_files.h"
-#include "maintenance/removal.h"
 #include "maintenance/expire/unused_layout.h"
+#include "maintenance/removal.h"
 
 #define MEMBER(name) offsetof(expire_options, name)
 
@@ -23,6 +23,8 @@ static const setting SETTINGS[] = {
      .help = "also delete expired files outside the table's folders (default: false)"},
     {"owns_files", SETTING_BOOL, MEMBER(owns_files),
      .help = "go on although another table has the same UUID or location (default: false)"},
+    {"ignore_summary_totals", SETTING_BOOL, MEMBER(ignore_summary_totals),
+     .help = "go on although a snapshot's summary counts more files than it lists (default: false)"},
     {"max_concurrent_deletes", SETTING_INT, MEMBER(max_concurrent_deletes),
      .help = "deletes at once (default: one for each thread)", .minimum = 1},
     {"stream_results", SETTING_IGNORED, 0, .help = "accepted, with no effect"},
@@ -261,6 +263,7 @@ nv_status expire_run(operation_result *out, const operation_context *context, co
 {
     expiry run = {context, options,  operation_now_ms(context),
                   arena,   metadata, .retained = reachable_new(context, &(prefix_aliases){0}, arena)};
+    run.retained->ignores_totals = options->ignore_summary_totals;
     NV_TRY(operation_check_table(context, metadata, err));
     NV_TRY(plan_snapshots(&run.first, &run, metadata, err));
     note_held_snapshots(out, &run.first);

@@ -2,8 +2,8 @@
  * cheaply what would expire, or how long replaced files stay, see maintenance/expire/retention.h. */
 #pragma once
 
-#include "maintenance/operation.h"
 #include "maintenance/expire/retention.h"
+#include "maintenance/operation.h"
 #include "maintenance/settings.h"
 
 typedef struct {
@@ -11,6 +11,7 @@ typedef struct {
     bool clean_expired_metadata;
     bool delete_outside_location; /* E12 */
     bool owns_files;              /* E12 */
+    bool ignore_summary_totals;
     int64_t max_concurrent_deletes;
 } expire_options;
 

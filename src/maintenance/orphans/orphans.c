@@ -24,6 +24,8 @@ static const setting SETTINGS[] = {
     {"prefix_mismatch_mode", SETTING_CHOICE, MEMBER(prefix_mismatch_mode),
      .help = "when only the scheme or authority of a path differs: stop, or keep the file (default: ERROR)",
      .choices = "ERROR|IGNORE", .refused = "DELETE", .why_refused = "it deletes files that the table may be using"},
+    {"ignore_summary_totals", SETTING_BOOL, MEMBER(ignore_summary_totals),
+     .help = "go on although a snapshot's summary counts more files than it lists (default: false)"},
     {"max_concurrent_deletes", SETTING_INT, MEMBER(max_concurrent_deletes),
      .help = "deletes at once (default: one for each thread)", .minimum = 1},
     {"prefix_listing", SETTING_IGNORED, 0, .help = "accepted, with no effect"},
@@ -230,6 +232,7 @@ nv_status orphans_run(operation_result *out, const operation_context *context, c
                  .search = {.metadata = metadata,
                             .mismatch_stops = options->prefix_mismatch_mode == MISMATCH_ERROR,
                             .reachable = reachable_new(context, &aliases, arena)}};
+    run.search.reachable->ignores_totals = options->ignore_summary_totals;
     NV_TRY(find_cutoff(&run.search.cutoff_ms, options, run.now_ms, err));
     NV_TRY(operation_check_table(context, metadata, err));
     NV_TRY(removal_open(&run.removal, context, out->operation, metadata, options->max_concurrent_deletes, arena, err));
