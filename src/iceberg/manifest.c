@@ -63,7 +63,8 @@ static nv_status reader_open(manifest_reader *reader, const table_io *io, const 
     return NV_OK;
 }
 
-/* M1 */
+/* M1. An added entry of a v1 manifest inherits too, as in Java and PyIceberg: the list gives 0 after an upgrade, and
+ * where it gives more, a copy that said 0 would expose the rows to older equality deletes. */
 static nv_status inherit_numbers(manifest_entry *entry, bool is_v1, nv_error *err)
 {
     const manifest_file *manifest = entry->manifest;
