@@ -276,3 +276,10 @@ def test_a_field_added_within_a_list_is_null_wherever_its_parent_is_present(lake
         for row in rows["deep"].to_pylist()
     ]
     assert pq.read_table(output).to_pydict() == {"id": list(range(5000)), "deep": expected}
+
+
+def test_a_column_without_a_dictionary_has_full_pages(lake):
+    rows = pa.table({"id": np.arange(30000)})
+    table = filled(lake, rows, [10000], [{}], {"write.parquet.dict-encoding-enabled.column.id": "false"})
+    _, ((chunk,),) = compacted(table, rows)
+    assert [page.entries for page in chunk.pages] == [20000, 10000]

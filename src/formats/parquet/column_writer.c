@@ -131,7 +131,7 @@ static size_t open_page_size(const parquet_column_writer *writer)
 
 static bool dictionary_is_full(const parquet_column_writer *writer)
 {
-    return writer->dictionary.values.size >= writer->options->dictionary_size;
+    return writer->dictionary.count > 0 && writer->dictionary.values.size >= writer->options->dictionary_size;
 }
 
 static bool page_is_full(const parquet_column_writer *writer)
