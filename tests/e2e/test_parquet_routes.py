@@ -283,3 +283,13 @@ def test_a_column_without_a_dictionary_has_full_pages(lake):
     table = filled(lake, rows, [10000], [{}], {"write.parquet.dict-encoding-enabled.column.id": "false"})
     _, ((chunk,),) = compacted(table, rows)
     assert [page.entries for page in chunk.pages] == [20000, 10000]
+
+
+@pytest.mark.parametrize("repeats", [8, 11])
+def test_short_runs_of_a_sorted_key_are_as_small_as_pyarrow_writes_them(lake, tmp_path, repeats):
+    rows = pa.table({"key": np.arange(100_000) // repeats})
+    table = filled(lake, rows, [50000], [{}], {"write.parquet.compression-level": 3})
+    compacted(table, rows)
+    pq.write_table(rows, tmp_path / "reference.parquet", compression="zstd", compression_level=3)
+    (output,) = table.metadata.data_paths()
+    assert output.stat().st_size <= 1.05 * (tmp_path / "reference.parquet").stat().st_size

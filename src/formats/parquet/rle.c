@@ -155,11 +155,11 @@ ALWAYS_INLINE uint8_t *put_packed(uint8_t *to, const uint8_t *values, size_t cou
     return to + (groups + (rest > 0)) * width;
 }
 
+/* A repeated run costs two headers and a value. `worthwhile`, a constant of at least GROUP, is the length that earns
+ * that back, which takes narrow values longer. */
 ALWAYS_INLINE nv_status encode(nv_buffer *out, const uint8_t *values, size_t count, unsigned width, size_t size,
-                               nv_error *err)
+                               size_t worthwhile, nv_error *err)
 {
-    /* A repeated run costs two headers and a value, which narrow values take longer to earn back. */
-    const size_t worthwhile = size == 1 ? 32 : 12;
     NV_TRY(nv_buffer_reserve(out, (count / GROUP + 2) * (width + 2), err));
     uint8_t *to = out->data + out->size;
     while (count > 0) {
@@ -186,12 +186,14 @@ ALWAYS_INLINE nv_status encode(nv_buffer *out, const uint8_t *values, size_t cou
 
 nv_status rle_encode_bytes(nv_buffer *out, const uint8_t *values, size_t count, unsigned width, nv_error *err)
 {
-    return encode(out, values, count, width, 1, err);
+    return encode(out, values, count, width, 1, 32, err);
 }
 
 nv_status rle_encode_indices(nv_buffer *out, const uint32_t *values, size_t count, unsigned width, nv_error *err)
 {
-    return encode(out, (const uint8_t *)values, count, width, sizeof *values, err);
+    if (width > 8)
+        return encode(out, (const uint8_t *)values, count, width, sizeof *values, GROUP, err);
+    return encode(out, (const uint8_t *)values, count, width, sizeof *values, 12, err);
 }
 
 nv_status rle_pack_booleans(nv_buffer *out, const uint8_t *values, size_t count, nv_error *err)
