@@ -213,6 +213,22 @@ static nv_status write_row_group(rewriter *run, row_slice rest, nv_error *err)
     return NV_OK;
 }
 
+static nv_status hold_trial(rewriter *run, const row_slice *upcoming, size_t count, nv_error *err)
+{
+    pacing_input input = cost_of(run, upcoming);
+    double row_size;
+    NV_TRY(move_step(run, err));
+    NV_TRY(trial_choose_policies(&row_size, run->movers, run->layout, upcoming, count, expected_group_rows(run, &input),
+                                 run->environment, err));
+    run->next_trial_at = run->bytes_left - BYTES_BETWEEN_TRIALS;
+    /* Before the first measurement only the trial can tell that rows grow, as delta-encoded ones do many times over.
+     * Slight growth cannot overfill a step, and is better left to be measured. */
+    double growth = row_size * (double)input.row_count / input.file_cost;
+    if (run->cost_taken == 0 && growth > 2)
+        run->expansion = growth;
+    return NV_OK;
+}
+
 static nv_status write_batch(rewriter *run, const input_batch *batch, nv_error *err)
 {
     g_autoptr(GArray) groups = g_array_new(FALSE, FALSE, sizeof(row_slice));
@@ -226,13 +242,8 @@ static nv_status write_batch(rewriter *run, const input_batch *batch, nv_error *
     }
     for (size_t i = 0; i < groups->len; i++) {
         const row_slice *whole = &g_array_index(groups, row_slice, i);
-        if (run->bytes_left <= run->next_trial_at) {
-            pacing_input input = cost_of(run, whole);
-            NV_TRY(move_step(run, err));
-            NV_TRY(trial_choose_policies(run->movers, run->layout, whole, groups->len - i,
-                                         expected_group_rows(run, &input), run->environment, err));
-            run->next_trial_at = run->bytes_left - BYTES_BETWEEN_TRIALS;
-        }
+        if (run->bytes_left <= run->next_trial_at)
+            NV_TRY(hold_trial(run, whole, groups->len - i, err));
         NV_TRY(write_row_group(run, *whole, err));
     }
     return move_step(run, err);

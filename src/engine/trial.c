@@ -6,6 +6,7 @@
 
 enum {
     SAMPLE_ROWS = 20000,
+    MANY_ROWS = 5 * SAMPLE_ROWS,
     TINY_CHUNK = 8 << 10, /* uncompressed; never worth splicing */
     FULL_PAGE = 64 << 10, /* uncompressed; good without a trial */
     PAGE_OVERHEAD = 48,   /* a header, and an entry in the page index */
@@ -130,21 +131,37 @@ static bool anything_to_try(const trial *run)
     return false;
 }
 
-nv_status trial_choose_policies(column_mover *movers, const file_layout *layout, const row_slice *upcoming,
-                                size_t count, int64_t expected_rows, const rewrite_environment *environment,
-                                nv_error *err)
+/* Rows that take little room in the input are moved in few steps, however large they turn out. */
+static bool has_many_rows(const trial *run)
+{
+    double rows = 0;
+    for (size_t i = 0; i < run->count; i++)
+        rows += (double)run->upcoming[i].row_count;
+    return rows >= MANY_ROWS;
+}
+
+nv_status trial_choose_policies(double *row_size, column_mover *movers, const file_layout *layout,
+                                const row_slice *upcoming, size_t count, int64_t expected_rows,
+                                const rewrite_environment *environment, nv_error *err)
 {
     size_t column_count = layout->schema.column_count;
     g_autofree column_trial *columns = g_new0(column_trial, column_count);
-    for (size_t i = 0; i < column_count; i++)
-        columns[i].policy.min_page_size = (int64_t)MIN(layout->file.columns[i].page_size / 2, FULL_PAGE);
+    for (size_t i = 0; i < column_count; i++) {
+        int64_t full_page = (int64_t)MIN(layout->file.columns[i].page_size / 2, FULL_PAGE);
+        movers[i].policy = columns[i].policy = (splice_policy){.min_page_size = full_page};
+    }
 
     trial run = {layout, upcoming, count, expected_rows, environment, columns};
-    if (anything_to_try(&run)) {
-        NV_TRY(nv_pool_for(environment->runtime->pool, column_count, try_column, &run, err));
-        keep_within_allowance(columns, column_count);
+    bool may_splice = anything_to_try(&run);
+    *row_size = 0;
+    if (!may_splice && !has_many_rows(&run))
+        return NV_OK;
+    NV_TRY(nv_pool_for(environment->runtime->pool, column_count, try_column, &run, err));
+    keep_within_allowance(columns, column_count);
+    for (size_t i = 0; i < column_count; i++) {
+        *row_size += columns[i].rewritten;
+        if (may_splice)
+            movers[i].policy = columns[i].policy;
     }
-    for (size_t i = 0; i < column_count; i++)
-        movers[i].policy = columns[i].policy;
     return NV_OK;
 }

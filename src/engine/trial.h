@@ -7,7 +7,7 @@
 #include "engine/column_mover.h"
 
 /* Sets each mover's policy from the first rows of `upcoming`, which are whole row groups. `expected_rows` is about
- * how many an output row group will hold. */
-NV_MUST_USE nv_status trial_choose_policies(column_mover *movers, const file_layout *layout, const row_slice *upcoming,
-                                            size_t count, int64_t expected_rows, const rewrite_environment *environment,
-                                            nv_error *err);
+ * how many an output row group will hold. `*row_size` is what a re-encoded row took, or 0 if none was tried. */
+NV_MUST_USE nv_status trial_choose_policies(double *row_size, column_mover *movers, const file_layout *layout,
+                                            const row_slice *upcoming, size_t count, int64_t expected_rows,
+                                            const rewrite_environment *environment, nv_error *err);

@@ -293,3 +293,20 @@ def test_short_runs_of_a_sorted_key_are_as_small_as_pyarrow_writes_them(lake, tm
     pq.write_table(rows, tmp_path / "reference.parquet", compression="zstd", compression_level=3)
     (output,) = table.metadata.data_paths()
     assert output.stat().st_size <= 1.05 * (tmp_path / "reference.parquet").stat().st_size
+
+
+@pytest.mark.parametrize("source", ["deltas", "dictionary"])
+def test_rows_that_grow_greatly_still_fill_files_of_the_target_size(lake, source):
+    numbers = np.arange(200_000)
+    if source == "deltas":
+        rows = pa.table({"id": numbers * 1_234_567_891})
+        writer = {"use_dictionary": False, "column_encoding": {"id": "DELTA_BINARY_PACKED"}}
+    else:
+        rows, writer = pa.table({"id": numbers % 2}), {}
+    properties = {
+        "write.parquet.compression-codec": "uncompressed",
+        "write.parquet.dict-encoding-enabled.column.id": "false",
+    }
+    table = filled(lake, rows, [], [writer], properties)
+    compacted(table, rows, "--target-size", "200KB")
+    assert max(path.stat().st_size for path in table.metadata.data_paths()) < 1.5 * 200 * 1024
