@@ -73,7 +73,7 @@ static bool policy_allows(const column_mover *mover)
            (mover->policy.forgo_dictionary || !parquet_column_writer_uses_dictionary(mover->writer));
 }
 
-/* Decodes the fetched page only to learn its statistics, and to feed the bloom filter. */
+/* Decodes the fetched page only to check it, to learn its statistics, and to feed the bloom filter. */
 static nv_status inspect_page(column_mover *mover, parquet_statistics *out, nv_error *err)
 {
     column_reader *reader = &mover->reader;
@@ -105,7 +105,7 @@ static nv_status splice_page(column_mover *mover, nv_error *err)
     /* Engines answer min and max from bounds that the table records in full. */
     bool needs_exact = mover->layout->columns[mover->column].metrics.kind == METRICS_FULL;
     if (options_of(mover)->bloom_error_rate == 0 && column_reader_page_statistics(reader, &statistics) &&
-        !(needs_exact && statistics.inexact))
+        !(needs_exact && statistics.inexact) && !parquet_page_looks_wiped(&reader->page, reader->codec))
         column_reader_pass(reader);
     else
         NV_TRY(inspect_page(mover, &statistics, err));

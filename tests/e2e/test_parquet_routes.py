@@ -310,3 +310,18 @@ def test_rows_that_grow_greatly_still_fill_files_of_the_target_size(lake, source
     table = filled(lake, rows, [], [writer], properties)
     compacted(table, rows, "--target-size", "200KB")
     assert max(path.stat().st_size for path in table.metadata.data_paths()) < 1.5 * 200 * 1024
+
+
+@pytest.mark.parametrize("codec", ["zstd", "snappy"])
+def test_a_page_with_a_zeroed_sector_is_not_copied(lake, codec):
+    """It has no checksum, and lies beyond the rows that the trial decodes."""
+    rows = pa.table({"text": [f"row {number}" for number in np.random.default_rng(4).integers(0, 1 << 30, 60000)]})
+    writer = {"use_dictionary": False, "compression": codec}
+    table = filled(lake, rows, [20000, 40000], [writer], {"write.parquet.compression-codec": codec})
+    path = max(table.metadata.data_paths())
+    content = bytearray(path.read_bytes())
+    start = len(content) * 3 // 4
+    content[start : start + 512] = bytes(512)
+    path.write_bytes(content)
+    with untouched(table):
+        assert path.name in table.neve("compact", "--rewrite-all", expect=FAILED).stdout

@@ -124,6 +124,20 @@ nv_status parquet_page_check(const parquet_page *page, codec_kind codec, nv_erro
                                page->values_uncompressed ? CODEC_NONE : codec, compressed_part(page), err);
 }
 
+bool parquet_page_looks_wiped(const parquet_page *page, codec_kind codec)
+{
+    /* One word in each stride is read, which finds any 512 zeros in a row: a sector. */
+    enum { STRIDE = 256, RUN = 128 };
+    if (page->has_crc || codec == CODEC_NONE || page->values_uncompressed)
+        return false;
+    nv_bytes stored = compressed_part(page);
+    for (size_t at = 0; at + RUN <= stored.size; at += STRIDE) {
+        if (nv_load_u64(stored.data + at) == 0 && memcmp(stored.data + at, stored.data + at + 1, RUN - 1) == 0)
+            return true;
+    }
+    return false;
+}
+
 bool parquet_page_can_become_v1(const parquet_page *page, codec_kind codec)
 {
     return (codec == CODEC_NONE || !page->values_uncompressed) && codec_can_prepend(codec, compressed_part(page)) &&

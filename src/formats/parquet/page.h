@@ -52,6 +52,10 @@ NV_MUST_USE nv_status parquet_page_write_header(nv_buffer *out, const parquet_pa
 
 /* Checks the checksum, if there is one (P5), and the codec's framing. */
 NV_MUST_USE nv_status parquet_page_check(const parquet_page *page, codec_kind codec, nv_error *err);
+/* Whether compressed bytes that no checksum covers hold a run of zeros, as a lost write leaves and a codec hardly ever
+ * does. Only decoding the page can tell which it was. */
+bool parquet_page_looks_wiped(const parquet_page *page, codec_kind codec);
+
 /* A v2 page can become a v1 page without being decompressed, if the codec lets its levels be put before its values. */
 bool parquet_page_can_become_v1(const parquet_page *page, codec_kind codec);
 /* Changes `*page`, which then points into `head` too. */
