@@ -73,6 +73,37 @@ static bool policy_allows(const column_mover *mover)
            (mover->policy.forgo_dictionary || !parquet_column_writer_uses_dictionary(mover->writer));
 }
 
+static nv_status observe(column_mover *mover, parquet_values values, nv_error *err)
+{
+    NV_TRY(parquet_summary_add_values(&mover->summary, values, err));
+    return parquet_chunk_builder_observe(parquet_column_writer_chunk(mover->writer), values, err);
+}
+
+/* How many of the indices to gather at once; at least one. */
+static size_t stretch_length(const parquet_dictionary *dictionary, const uint32_t *indices, size_t count)
+{
+    enum { STRETCH_BYTES = 256 << 10 };
+    if (dictionary->width)
+        return MIN(count, STRETCH_BYTES / dictionary->width + 1);
+    size_t length = 0;
+    for (size_t size = 0; length < count && size < STRETCH_BYTES; length++)
+        size += parquet_dictionary_value(dictionary, indices[length]).size;
+    return length;
+}
+
+/* A batch can repeat a long value thousands of times, so its values are gathered a stretch at a time. */
+static nv_status observe_indexed(column_mover *mover, const parquet_batch *batch, nv_error *err)
+{
+    for (size_t done = 0, count; done < batch->values.count; done += count) {
+        const uint32_t *indices = batch->indices + done;
+        count = stretch_length(batch->dictionary, indices, batch->values.count - done);
+        mover->gathered.size = 0;
+        NV_TRY(parquet_dictionary_gather(&mover->gathered, batch->dictionary, indices, count, err));
+        NV_TRY(observe(mover, (parquet_values){mover->gathered.data, mover->gathered.size, count}, err));
+    }
+    return NV_OK;
+}
+
 /* Decodes the fetched page only to check it, to learn its statistics, and to feed the bloom filter. */
 static nv_status inspect_page(column_mover *mover, parquet_statistics *out, nv_error *err)
 {
@@ -82,15 +113,8 @@ static nv_status inspect_page(column_mover *mover, parquet_statistics *out, nv_e
     do {
         parquet_batch batch;
         NV_TRY(column_reader_next(reader, &batch, INT64_MAX, err));
-        parquet_values values = batch.values;
-        if (batch.indices) {
-            mover->gathered.size = 0;
-            NV_TRY(parquet_dictionary_gather(&mover->gathered, batch.dictionary, batch.indices, values.count, err));
-            values = (parquet_values){mover->gathered.data, mover->gathered.size, values.count};
-        }
-        mover->summary.statistics.null_count += (int64_t)(batch.entry_count - values.count);
-        NV_TRY(parquet_summary_add_values(&mover->summary, values, err));
-        NV_TRY(parquet_chunk_builder_observe(parquet_column_writer_chunk(mover->writer), values, err));
+        mover->summary.statistics.null_count += (int64_t)(batch.entry_count - batch.values.count);
+        NV_TRY(batch.indices ? observe_indexed(mover, &batch, err) : observe(mover, batch.values, err));
     } while (column_reader_left_in_page(reader) > 0);
     if (reader->rows_left != rows_after)
         return nv_fail(err, NV_CORRUPT, "a page is corrupt: it does not hold the rows that the file states");

@@ -325,3 +325,12 @@ def test_a_page_with_a_zeroed_sector_is_not_copied(lake, codec):
     path.write_bytes(content)
     with untouched(table):
         assert path.name in table.neve("compact", "--rewrite-all", expect=FAILED).stdout
+
+
+def test_a_copied_dictionary_of_long_values_is_inspected_within_the_budget(lake):
+    rng = random.Random(5)
+    values = [rng.randbytes(8000) for _ in range(20)]
+    rows = pa.table({"blob": rng.choices(values, k=3000)})
+    writer = {"write_statistics": False, "data_page_version": "1.0"}
+    table = filled(lake, rows, [], [writer], {"write.parquet.row-group-size-bytes": 160_000})
+    assert compacted(table, rows, "--memory", "16MB")[0]["copied"] > 0
