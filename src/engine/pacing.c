@@ -27,7 +27,7 @@ pacing_action pacing_decide(int64_t *rows, const pacing_limits *limits, const pa
     double target = (double)limits->target_file_size;
     double in_file = file_room(limits, state) / input->file_cost;
     double in_group = (group_size - state->group_size) / input->group_cost;
-    double in_step = (STEP * MIN(group_size, target) - state->step_size) / MAX(input->file_cost, input->group_cost);
+    double in_step = (STEP * MIN(group_size, target) - state->step_size) / input->step_cost;
     double fitting = MIN(MIN(in_file, in_group), in_step);
     bool copyable =
         !input->begun && input->group_cost >= COPY_FROM * group_size && input->group_cost <= COPY_UP_TO * group_size;

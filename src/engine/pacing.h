@@ -28,6 +28,7 @@ typedef struct {
     bool begun;
     double file_cost;
     double group_cost;
+    double step_cost; /* the most that it can be expected to add to either */
 } pacing_input;
 
 typedef enum {

@@ -24,7 +24,9 @@ typedef struct {
     int64_t next_trial_at; /* when `bytes_left` falls to this */
     double file_cost;      /* what this file's rows were expected to take */
     double expansion;      /* what rows really take against that, if it is more */
-    int64_t bytes_taken;   /* over the whole task, for the size of what is left */
+    double row_size;       /* what they take each */
+    int64_t file_rows;
+    int64_t bytes_taken; /* over the whole task, for the size of what is left */
     double cost_taken;
     GArray *step; /* of row_slice: chosen, and not yet moved */
 } rewriter;
@@ -57,8 +59,10 @@ static void measure(rewriter *run)
         data + MIN((double)(written.metadata + open.metadata), (double)run->limits.target_file_size / 2);
     run->pace.group_size = (double)(run->layout->row_groups_count_uncompressed ? open.uncompressed : open.stored);
     run->pace.step_size = 0;
-    if (run->file_cost > 0)
+    if (run->file_rows > 0) {
         run->expansion = MAX(data / run->file_cost, 1);
+        run->row_size = data / (double)run->file_rows;
+    }
     if ((size_t)(open.memory + written.memory) > run->environment->memory / 5 * 4)
         run->pace.group_size = MAX(run->pace.group_size, (double)run->limits.row_group_size);
 }
@@ -122,6 +126,7 @@ static nv_status end_file(rewriter *run, nv_error *err)
     *NV_ARENA_PUSH(run->output.arena, run->result->outputs, run->result->output_count) = file;
     run->pace.file_has_rows = false;
     run->file_cost = 0;
+    run->file_rows = 0;
     measure(run);
     return NV_OK;
 }
@@ -140,12 +145,15 @@ static pacing_input cost_of(const rewriter *run, const row_slice *rest)
         uncompressed += (double)chunk->uncompressed_size;
     }
     double share = run->expansion * (double)rest->row_count / (double)(rest->first_row + rest->row_count);
-    return (pacing_input){
+    pacing_input input = {
         .row_count = rest->row_count,
         .begun = rest->first_row > 0,
         .file_cost = share * stored,
         .group_cost = share * (run->layout->row_groups_count_uncompressed ? uncompressed : stored),
     };
+    /* An input far denser than those before it may only be encoded in a way that the output is not. */
+    input.step_cost = MAX(MAX(input.file_cost, input.group_cost), run->row_size * (double)rest->row_count);
+    return input;
 }
 
 static int64_t expected_group_rows(const rewriter *run, const pacing_input *input)
@@ -167,12 +175,13 @@ static void take_rows(rewriter *run, row_slice *rest, const pacing_input *input,
     double share = (double)rows / (double)input->row_count;
     run->pace.file_size += share * input->file_cost;
     run->pace.group_size += share * input->group_cost;
-    run->pace.step_size += share * MAX(input->file_cost, input->group_cost);
+    run->pace.step_size += share * input->step_cost;
     run->pace.file_has_rows = run->pace.group_has_rows = true;
     run->file_cost += share * input->file_cost / run->expansion;
     run->cost_taken += share * input->file_cost;
     run->bytes_taken += input_bytes_of(&slice);
     run->bytes_left -= input_bytes_of(&slice);
+    run->file_rows += rows;
     run->group_rows += rows;
     run->rows_left -= rows;
 }

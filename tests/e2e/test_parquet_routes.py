@@ -312,6 +312,15 @@ def test_rows_that_grow_greatly_still_fill_files_of_the_target_size(lake, source
     assert max(path.stat().st_size for path in table.metadata.data_paths()) < 1.5 * 200 * 1024
 
 
+def test_a_dense_input_after_an_ordinary_one_does_not_overfill_a_file(lake):
+    ordinary = np.random.default_rng(4).integers(0, 1 << 62, 10_000)
+    rows = pa.table({"id": np.concatenate([ordinary, np.arange(200_000) * 1_234_567_891])})
+    deltas = {"use_dictionary": False, "column_encoding": {"id": "DELTA_BINARY_PACKED"}}
+    table = filled(lake, rows, [len(ordinary)], [{}, deltas], {})
+    compacted(table, rows, "--target-size", "200KB")
+    assert max(path.stat().st_size for path in table.metadata.data_paths()) < 1.5 * 200 * 1024
+
+
 @pytest.mark.parametrize("codec", ["zstd", "snappy"])
 def test_a_page_with_a_zeroed_sector_is_not_copied(lake, codec):
     """It has no checksum, and lies beyond the rows that the trial decodes."""
