@@ -18,7 +18,8 @@ bool codec_can_prepend(codec_kind codec, nv_bytes compressed)
 
 static nv_status prepend_zstd(nv_buffer *head, nv_cursor *in, nv_bytes literal, uint32_t total, nv_error *err)
 {
-    NV_TRY(nv_buffer_append(head, nv_cursor_take(in, 4).data, 4, err));
+    nv_bytes magic = nv_cursor_take(in, 4);
+    NV_TRY(nv_buffer_append(head, magic.data, magic.size, err));
     uint8_t descriptor = nv_cursor_u8(in);
     bool single = descriptor & SINGLE_SEGMENT;
     nv_bytes window = nv_cursor_take(in, !single);

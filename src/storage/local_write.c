@@ -75,9 +75,10 @@ static nv_status writer_append(storage_writer *base, const nv_bytes *parts, size
 {
     local_writer *writer = (local_writer *)base;
     for (size_t i = 0; i < count; i++) {
-        for (nv_cursor part = nv_cursor_over(parts[i]); nv_cursor_left(&part) > 0;) {
-            size_t size = MIN(nv_cursor_left(&part), STAGE_SIZE - writer->staged);
-            memcpy(writer->stage + writer->staged, nv_cursor_take(&part, size).data, size);
+        for (size_t done = 0; done < parts[i].size;) {
+            size_t size = MIN(parts[i].size - done, STAGE_SIZE - writer->staged);
+            memcpy(writer->stage + writer->staged, parts[i].data + done, size);
+            done += size;
             writer->staged += size;
             int code = writer->staged == STAGE_SIZE ? write_staged(writer) : 0;
             if (code != 0)

@@ -1,8 +1,8 @@
 /* Manifest rewrite (M1 to M6): the same entries in manifests near the target size, clustered by partition. */
 #pragma once
 
-#include "maintenance/rewrite_manifests/manifest_plan.h"
 #include "maintenance/operation.h"
+#include "maintenance/rewrite_manifests/manifest_plan.h"
 #include "maintenance/settings.h"
 
 const setting_table *rewrite_manifests_settings(void);
