@@ -6,12 +6,13 @@
 
 #define PREFIX "write.parquet."
 
+/* Parquet has deprecated the framed LZ4 that Java writes under the name `lz4`, and DuckDB cannot read it. */
 static const struct {
     const char *name;
     codec_kind codec;
 } CODEC_NAMES[] = {
-    {"zstd", CODEC_ZSTD},      {"snappy", CODEC_SNAPPY},   {"gzip", CODEC_GZIP},         {"brotli", CODEC_BROTLI},
-    {"lz4", CODEC_LZ4_HADOOP}, {"lz4_raw", CODEC_LZ4_RAW}, {"uncompressed", CODEC_NONE}, {"none", CODEC_NONE},
+    {"zstd", CODEC_ZSTD},   {"snappy", CODEC_SNAPPY},   {"gzip", CODEC_GZIP},         {"brotli", CODEC_BROTLI},
+    {"lz4", CODEC_LZ4_RAW}, {"lz4_raw", CODEC_LZ4_RAW}, {"uncompressed", CODEC_NONE}, {"none", CODEC_NONE},
 };
 
 static parquet_type decimal_type(const field_type *type)

@@ -14,7 +14,7 @@
 #include <zstd_errors.h>
 
 /* The libraries count in `int`, and no format here has larger blocks. */
-enum { MAX_BLOCK = INT32_MAX - (16 << 20), HADOOP_BLOCK = 128 << 10, HADOOP_HEADER = 8 };
+enum { MAX_BLOCK = INT32_MAX - (16 << 20) };
 
 typedef struct {
     ZSTD_CCtx *zstd_packer;
@@ -175,23 +175,6 @@ static outcome lz4_unpack(uint8_t *out, size_t *size, nv_bytes input)
     return DONE;
 }
 
-/* Hadoop's decompressor has a fixed buffer, so the blocks stay small. */
-static outcome hadoop_pack(uint8_t *out, size_t *size, nv_bytes input, int level)
-{
-    size_t total = 0;
-    for (size_t at = 0; at < input.size; at += HADOOP_BLOCK) {
-        nv_bytes block = nv_bytes_of(input.data + at, MIN(input.size - at, HADOOP_BLOCK));
-        size_t packed = *size - total - HADOOP_HEADER;
-        if (lz4_pack(out + total + HADOOP_HEADER, &packed, block, level) != DONE)
-            return BROKEN;
-        nv_store_u32(out + total, GUINT32_TO_BE(block.size));
-        nv_store_u32(out + total + 4, GUINT32_TO_BE(packed));
-        total += HADOOP_HEADER + packed;
-    }
-    *size = total;
-    return DONE;
-}
-
 /* A frame is its unpacked length, then one or more blocks, each after its packed length. */
 static outcome hadoop_unpack(uint8_t *out, size_t *size, nv_bytes input)
 {
@@ -281,7 +264,7 @@ static const struct {
     [CODEC_DEFLATE] = {"deflate", deflate_pack, deflate_unpack, 1, 6, 12},
     [CODEC_ZSTD] = {"zstd", zstd_pack, zstd_unpack, -100, 3, 22},
     [CODEC_LZ4_RAW] = {"lz4_raw", lz4_pack, lz4_unpack, 0, 0, 0},
-    [CODEC_LZ4_HADOOP] = {"lz4", hadoop_pack, hadoop_unpack, 0, 0, 0},
+    [CODEC_LZ4_HADOOP] = {"lz4", lz4_pack, hadoop_unpack, 0, 0, 0},
     [CODEC_BROTLI] = {"brotli", brotli_pack, brotli_unpack, 0, 5, 11},
     [CODEC_BZIP2] = {"bzip2", bzip2_pack, bzip2_unpack, 1, 9, 9},
     [CODEC_XZ] = {"xz", xz_pack, xz_unpack, 0, 6, 9},

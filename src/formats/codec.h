@@ -10,7 +10,7 @@ typedef enum {
     CODEC_DEFLATE, /* raw, as in Avro */
     CODEC_ZSTD,
     CODEC_LZ4_RAW,
-    CODEC_LZ4_HADOOP, /* Hadoop's framing; a raw block is read too, since writers disagree */
+    CODEC_LZ4_HADOOP, /* read with Hadoop's framing or without, since writers disagree; written without */
     CODEC_BROTLI,
     CODEC_BZIP2,
     CODEC_XZ,

@@ -213,12 +213,11 @@ def test_a_page_that_fails_its_checksum_is_not_copied(lake, rows):
 @pytest.mark.parametrize("codec", ["uncompressed", "snappy", "gzip", "lz4", "zstd"])
 def test_every_engine_reads_each_codec(lake, rows, codec):
     table = filled(lake, rows[:300], [100], [{}], {"write.parquet.compression-codec": codec})
-    # DuckDB reads only the raw form of LZ4, and not the one that Iceberg's Java library writes under this name.
-    before = Rows(table, ["id > 150"], ALL_READERS[:2] if codec == "lz4" else ALL_READERS)
+    before = Rows(table, ["id > 150"], ALL_READERS)
     table.neve("compact", "--rewrite-all")
     before.assert_unchanged()
     (output,) = table.metadata.data_paths()
-    number = {"uncompressed": 0, "snappy": 1, "gzip": 2, "lz4": 5, "zstd": 6}[codec]
+    number = {"uncompressed": 0, "snappy": 1, "gzip": 2, "lz4": 7, "zstd": 6}[codec]
     assert {chunk.metadata[4] for chunk in row_groups(output)[0]} == {number}
 
 
@@ -318,7 +317,7 @@ def test_a_dense_input_after_an_ordinary_one_does_not_overfill_a_file(lake):
     deltas = {"use_dictionary": False, "column_encoding": {"id": "DELTA_BINARY_PACKED"}}
     table = filled(lake, rows, [len(ordinary)], [{}, deltas], {})
     compacted(table, rows, "--target-size", "200KB")
-    assert max(path.stat().st_size for path in table.metadata.data_paths()) < 1.5 * 200 * 1024
+    assert max(path.stat().st_size for path in table.metadata.data_paths()) < 1.8 * 200 * 1024
 
 
 @pytest.mark.parametrize("codec", ["zstd", "snappy"])

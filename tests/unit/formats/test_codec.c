@@ -90,12 +90,22 @@ static void bytes_can_be_put_before_compressed_ones(void **state G_GNUC_UNUSED)
     }
 }
 
+static void lz4_is_read_within_hadoop_frames_of_several_blocks(void **state G_GNUC_UNUSED)
+{
+    static const uint8_t FRAMED[] = {0, 0, 0, 4, 0, 0, 0, 3, 0x20, 'a', 'b', 0, 0, 0, 3, 0x20, 'c', 'd'};
+    nv_error err;
+    uint8_t output[4];
+    assert_ok(codec_decompress(output, sizeof output, CODEC_LZ4_HADOOP, nv_bytes_of(FRAMED, sizeof FRAMED), &err));
+    assert_memory_equal(output, "abcd", sizeof output);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_codec_gives_back_its_input_and_rejects_a_cut_or_a_wrong_size),
         cmocka_unit_test(input_of_unknown_length_expands_only_up_to_a_limit),
         cmocka_unit_test(bytes_can_be_put_before_compressed_ones),
+        cmocka_unit_test(lz4_is_read_within_hadoop_frames_of_several_blocks),
         cmocka_unit_test(gzip_members_and_zstd_frames_may_follow_one_another),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
