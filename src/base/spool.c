@@ -1,9 +1,10 @@
 #include "base/spool.h"
 
-#include <pthread.h>
-#include <sys/mman.h>
+#include "base/pages.h"
 
-enum { FIRST_BLOCK = 64 << 10, HUGE_PAGE = 2 << 20 };
+#include <pthread.h>
+
+enum { FIRST_BLOCK = 64 << 10 };
 
 typedef struct {
     uint8_t *data;
@@ -31,7 +32,7 @@ void nv_spool_free(nv_spool *spool)
         return;
     const block *blocks = (const block *)spool->blocks.data;
     for (size_t i = 0; i < spool->blocks.size / sizeof(block); i++) {
-        munmap(blocks[i].data, blocks[i].size);
+        nv_pages_unmap(blocks[i].data, blocks[i].size);
         nv_budget_release(spool->blocks.budget, blocks[i].size);
     }
     nv_buffer_free(&spool->blocks);
@@ -44,31 +45,15 @@ void nv_spool_reset(nv_spool *spool)
     spool->current = spool->used = 0;
 }
 
-/* Mapped, not allocated, so that a freed spool goes back to the system at once. NULL on failure. */
-static uint8_t *map_block(size_t size)
-{
-    size_t spare = size == HUGE_PAGE ? HUGE_PAGE : 0;
-    uint8_t *start = mmap(NULL, size + spare, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (start == MAP_FAILED || !spare)
-        return start == MAP_FAILED ? NULL : start;
-    size_t lead = -(uintptr_t)start % HUGE_PAGE;
-    if (lead)
-        munmap(start, lead);
-    munmap(start + lead + size, spare - lead);
-    (void)madvise(start + lead, size, MADV_HUGEPAGE);
-    return start + lead;
-}
-
 static nv_status add_block(nv_spool *spool, nv_error *err)
 {
     size_t count = spool->blocks.size / sizeof(block);
-    block fresh = {.size = count < 5 ? (size_t)FIRST_BLOCK << count : HUGE_PAGE};
+    block fresh = {.size = count < 5 ? (size_t)FIRST_BLOCK << count : NV_HUGE_PAGE};
     NV_TRY(nv_buffer_reserve(&spool->blocks, sizeof fresh, err));
     NV_TRY(nv_budget_charge(spool->blocks.budget, fresh.size, err));
-    fresh.data = map_block(fresh.size);
-    if (!fresh.data) {
+    if (nv_pages_map(&fresh.data, fresh.size, err) != NV_OK) {
         nv_budget_release(spool->blocks.budget, fresh.size);
-        return nv_fail(err, NV_NO_MEMORY, "the system has no more memory");
+        return NV_NO_MEMORY;
     }
     return nv_buffer_append(&spool->blocks, &fresh, sizeof fresh, err);
 }

@@ -161,8 +161,8 @@ static nv_status route_page(column_mover *mover, const row_slice *slice, int64_t
     if (mover->adapter.source->absent)
         return NV_OK;
     bool indexed = page->encoding == PARQUET_RLE_DICTIONARY;
-    if (indexed || spliceable)
-        count_page(indexed ? &mover->dictionary_encoded : &mover->spliceable, page);
+    if (spliceable && !indexed)
+        count_page(&mover->spliceable, page);
     bool merges = indexed && parquet_column_writer_uses_dictionary(mover->writer);
     mover->route_bytes[merges ? ROUTE_MERGE_DICTIONARIES : ROUTE_REENCODE] += page->stored_size;
     return NV_OK;

@@ -19,7 +19,7 @@ typedef struct {
     bool forgo_dictionary; /* also when that costs the chunk its dictionary */
 } splice_policy;
 
-/* The input pages that were decoded. */
+/* The plain pages that only the policy kept from being spliced. */
 typedef struct {
     int64_t count;
     int64_t entry_count;
@@ -38,8 +38,7 @@ typedef struct {
     parquet_summary summary;
     nv_buffer gathered;
     int64_t route_bytes[ROUTE_COUNT];
-    page_tally spliceable; /* those that only the policy kept from being spliced */
-    page_tally dictionary_encoded;
+    page_tally spliceable;
 } column_mover;
 
 /* It begins by splicing nothing, and must stay in place until it is released. */

@@ -72,9 +72,9 @@ static nv_status try_column(void *context, size_t index, nv_error *err)
     column_trial *column = &run->columns[index];
     column->rewritten = (double)chunk->data_size / rows + dictionary / MAX(rows, (double)run->expected_rows / 4);
 
-    /* One plain page would end the dictionary for all the dictionary-encoded ones after it. */
+    /* Where a dictionary pays, readers scan it faster than plain pages of the same size, and can filter by it. */
     const page_tally *seen = &mover.spliceable;
-    if (seen->count == 0 || (mover.dictionary_encoded.count > 0 && parquet_column_writer_uses_dictionary(writer)))
+    if (seen->count == 0 || (chunk->dictionary_encoded_pages > 0 && parquet_column_writer_uses_dictionary(writer)))
         return NV_OK;
     double scale = (double)chunk->entry_count / rows / (double)seen->entry_count;
     column->spliced = scale * (double)(seen->stored_size + PAGE_OVERHEAD * (seen->count - 1));

@@ -1,5 +1,6 @@
 #include "storage/local_internal.h"
 
+#include "base/pages.h"
 #include "base/random.h"
 
 #include <errno.h>
@@ -10,7 +11,7 @@
 
 /* Whole stretches of this size go straight to the device. The file must be synced anyway, and filling the page cache
  * with it costs more than the rest of a compaction, and evicts what queries are reading. */
-enum { STAGE_SIZE = 4 << 20, STAGE_ALIGNMENT = 4 << 10 };
+enum { STAGE_SIZE = NV_HUGE_PAGE };
 
 typedef struct {
     storage_writer base;
@@ -112,7 +113,7 @@ static void writer_free(storage_writer *base)
         close(writer->descriptor);
     if (!writer->finished)
         unlink(writer->path);
-    g_aligned_free(writer->stage);
+    nv_pages_unmap(writer->stage, STAGE_SIZE);
     g_free(writer->location);
     g_free(writer);
 }
@@ -137,9 +138,12 @@ nv_status local_create(storage *store G_GNUC_UNUSED, storage_writer **out, const
         .base = {writer_append, writer_finish, writer_free},
         .location = g_strdup(location),
         .descriptor = descriptor,
-        .stage = g_aligned_alloc(1, STAGE_SIZE, STAGE_ALIGNMENT),
     };
     writer->path = writer->location + (path - location);
+    if (nv_pages_map(&writer->stage, STAGE_SIZE, err) != NV_OK) {
+        writer_free(&writer->base);
+        return nv_wrap(err, "cannot write %s", location);
+    }
     *out = &writer->base;
     return NV_OK;
 }
