@@ -33,7 +33,7 @@ endif()
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
 find_package(BZip2 REQUIRED)
-pkg_check_modules(LIBS REQUIRED IMPORTED_TARGET glib-2.0 jansson yaml-0.1 sqlite3 libzstd snappy liblz4 libdeflate
+pkg_check_modules(LIBS REQUIRED IMPORTED_TARGET glib-2.0 jansson sqlite3 libzstd snappy liblz4 libdeflate
                   libbrotlienc libbrotlidec liblzma libxxhash libmurmurhash)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.c)
@@ -42,11 +42,9 @@ add_library(neve_core STATIC ${sources})
 target_include_directories(neve_core PUBLIC src)
 target_link_libraries(neve_core PUBLIC PkgConfig::LIBS BZip2::BZip2 Threads::Threads m)
 
-if(EXISTS ${CMAKE_SOURCE_DIR}/src/cli/main.c)
-  add_executable(neve src/cli/main.c)
-  target_link_libraries(neve PRIVATE neve_core)
-  install(TARGETS neve)
-endif()
+add_executable(neve src/cli/main.c)
+target_link_libraries(neve PRIVATE neve_core)
+install(TARGETS neve)
 
 if(NEVE_SANITIZE)
   enable_testing()

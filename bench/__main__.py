@@ -21,7 +21,6 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--workloads", nargs="+", choices=WORKLOADS, default=list(WORKLOADS))
     parser.add_argument("--peers", nargs="*", choices=PEERS, default=list(PEERS))
     parser.add_argument("--scale", type=float, default=1, help="multiplies the number of files; the targets are for 1")
-    parser.add_argument("--runs", type=int, default=5, help="of neve, whose median counts (default: 5)")
     parser.add_argument("--peer-runs", type=int, default=2, help="of each other tool, whose best counts (default: 2)")
     parser.add_argument("--no-tenfold", action="store_true", help="skip peak memory on ten times the input")
     parser.add_argument("--neve", type=Path, default=BUILD / "neve")
@@ -37,7 +36,7 @@ def measure(arguments: argparse.Namespace) -> dict[str, Measurements]:
     with TemporaryDirectory(prefix="scratch-", dir=lakes) as folder:
         scratch = Path(folder)
         others = COPIES | {name: PEERS[name](scratch / "start-up") for name in arguments.peers}
-        bench = Bench(arguments.neve.resolve(), scratch, others, arguments.runs, arguments.peer_runs)
+        bench = Bench(arguments.neve.resolve(), scratch, others, arguments.peer_runs)
         for name, table in tables.items():
             results[name] = bench.compaction(table)
             if name == "tiny":

@@ -17,7 +17,8 @@ from bench.engines import open_duckdb
 from bench.peers import Job, Rewriter
 from bench.workloads import BenchTable, open_tenfold
 
-SCAN_RUNS = 7
+SCAN_RUNS = 15
+HEALTH_RUNS = 5
 
 
 @dataclass
@@ -45,6 +46,12 @@ def total_size(paths: Iterable[Path]) -> int:
     return sum(path.stat().st_size for path in paths)
 
 
+def warm(paths: Iterable[Path]) -> None:
+    """Brings the files into the page cache, from which some systems soon drop what is idle."""
+    for path in paths:
+        path.read_bytes()
+
+
 def row_fingerprint(table: BenchTable) -> object:
     """Depends on every value of every row, and not on their order."""
     with open_duckdb() as connection:
@@ -53,7 +60,7 @@ def row_fingerprint(table: BenchTable) -> object:
 
 
 def scan_times(outputs: dict[str, list[Path]]) -> dict[str, float]:
-    """DuckDB's best time to decode every column. The tools take turns, so that a slow spell affects them alike."""
+    """DuckDB's time to decode every column. The tools take turns, and the round with the median ratio counts."""
     with open_duckdb() as connection:
         connection.execute("SET enable_external_file_cache = false")
 
@@ -61,7 +68,7 @@ def scan_times(outputs: dict[str, list[Path]]) -> dict[str, float]:
             connection.execute(f"EXPLAIN ANALYZE FROM read_parquet({list(map(str, paths))}, hive_partitioning = false)")
 
         rounds = [{tool: seconds(partial(scan, paths)) for tool, paths in outputs.items()} for _ in range(SCAN_RUNS)]
-    return {tool: min(times[tool] for times in rounds) for tool in outputs}
+    return sorted(rounds, key=lambda times: times["neve"] / times.get("pyarrow", 1))[SCAN_RUNS // 2]
 
 
 @dataclass(frozen=True)
@@ -69,7 +76,6 @@ class Bench:
     neve: Path
     scratch: Path
     others: dict[str, Rewriter]
-    neve_runs: int
     peer_runs: int
 
     def run_neve(self, command: str, table: BenchTable) -> tuple[float, int]:
@@ -96,20 +102,24 @@ class Bench:
         partitions = table.partitions()
         inputs = list(chain(*partitions))
         found = Measurements(len(inputs), total_size(inputs))
-        # This also brings the input into the page cache, for every tool alike.
         expected_rows = row_fingerprint(table)
 
+        # neve runs after each run of another tool, so that a slow spell of the machine affects both.
         outputs = {}
-        for tool in self.others:
+        runs = []
+        for tool in [*self.others] * self.peer_runs:
             job = Job(table, partitions, self.scratch / tool)
-            found.compaction[tool] = min(self.run_other(tool, job) for _ in range(self.peer_runs))
-            print(f"{table.name}: {tool} {found.compaction[tool]:.2f} s", file=sys.stderr)
+            warm(inputs)
+            elapsed = self.run_other(tool, job)
+            found.compaction[tool] = min(elapsed, found.compaction.get(tool, elapsed))
             if tool == "pyarrow":
                 outputs[tool] = sorted(job.output.iterdir())
             else:
                 shutil.rmtree(job.output)
+            warm(inputs)
+            runs.append(self.run_neve("compact", table))
+            print(f"{table.name}: {tool} {elapsed:.2f} s, neve {runs[-1][0]:.2f} s", file=sys.stderr)
 
-        runs = [self.run_neve("compact", table) for _ in range(self.neve_runs)]
         found.neve_runs = [elapsed for elapsed, _ in runs]
         found.compaction["neve"] = statistics.median(found.neve_runs)
         found.peak_memory["1x"] = max(peak for _, peak in runs)
@@ -132,6 +142,6 @@ class Bench:
         """The whole `neve health` process beside PyIceberg's `plan_files` alone, on a table already loaded."""
         loaded = table.load()
         return {
-            "neve": statistics.median(self.run_neve("health", table)[0] for _ in range(self.neve_runs)),
+            "neve": statistics.median(self.run_neve("health", table)[0] for _ in range(HEALTH_RUNS)),
             "pyiceberg": min(seconds(lambda: list(loaded.scan().plan_files())) for _ in range(self.peer_runs)),
         }

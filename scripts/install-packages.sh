@@ -7,7 +7,7 @@ case "${1:-}" in
 build)
     packages=(
         build-essential cmake ninja-build pkg-config
-        libglib2.0-dev libjansson-dev libyaml-dev libsqlite3-dev
+        libglib2.0-dev libjansson-dev libsqlite3-dev
         libzstd-dev libsnappy-dev liblz4-dev libdeflate-dev libbrotli-dev libbz2-dev liblzma-dev
         libxxhash-dev libmurmurhash-dev
     )

@@ -64,13 +64,24 @@ static bool has_output_form(const column_mover *mover)
            (size_t)rows <= mover->layout->max_page_rows && (size_t)page->uncompressed_size <= 2 * options->page_size;
 }
 
-static bool policy_allows(const column_mover *mover)
+/* The share is paid off a full page at a time, so that what is re-encoded fills one. */
+static bool falls_in_share(column_mover *mover)
+{
+    double size = mover->reader.page.uncompressed_size;
+    mover->owed += mover->policy.reencoded_share * size;
+    mover->paying = mover->owed >= (mover->paying ? size / 2 : (double)options_of(mover)->page_size / 2);
+    mover->owed -= mover->paying ? size : 0;
+    return mover->paying;
+}
+
+static bool policy_allows(column_mover *mover)
 {
     const parquet_page *page = &mover->reader.page;
     if (page->encoding == PARQUET_RLE_DICTIONARY)
         return parquet_column_writer_has_adopted(mover->writer);
     return page->uncompressed_size >= mover->policy.min_page_size &&
-           (mover->policy.forgo_dictionary || !parquet_column_writer_uses_dictionary(mover->writer));
+           (mover->policy.forgo_dictionary || !parquet_column_writer_uses_dictionary(mover->writer)) &&
+           !falls_in_share(mover);
 }
 
 static nv_status observe(column_mover *mover, parquet_values values, nv_error *err)
@@ -140,9 +151,10 @@ static nv_status splice_page(column_mover *mover, nv_error *err)
     return parquet_column_writer_splice(mover->writer, &page, reader->page_rows, &statistics, err);
 }
 
-static void count_page(page_tally *tally, const parquet_page *page)
+static void count_page(page_tally *tally, const parquet_page *page, codec_kind codec)
 {
     tally->count++;
+    tally->scan_effort += parquet_page_scan_effort(page, codec);
     tally->entry_count += page->entry_count;
     tally->stored_size += page->stored_size;
     tally->uncompressed_size += page->uncompressed_size;
@@ -162,7 +174,7 @@ static nv_status route_page(column_mover *mover, const row_slice *slice, int64_t
         return NV_OK;
     bool indexed = page->encoding == PARQUET_RLE_DICTIONARY;
     if (spliceable && !indexed)
-        count_page(&mover->spliceable, page);
+        count_page(&mover->spliceable, page, mover->reader.codec);
     bool merges = indexed && parquet_column_writer_uses_dictionary(mover->writer);
     mover->route_bytes[merges ? ROUTE_MERGE_DICTIONARIES : ROUTE_REENCODE] += page->stored_size;
     return NV_OK;

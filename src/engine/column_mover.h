@@ -15,8 +15,9 @@ typedef struct {
 
 /* Which plain pages are good enough to keep as they are. */
 typedef struct {
-    int64_t min_page_size; /* uncompressed; INT64_MAX for none */
-    bool forgo_dictionary; /* also when that costs the chunk its dictionary */
+    int64_t min_page_size;  /* uncompressed; INT64_MAX for none */
+    bool forgo_dictionary;  /* also when that costs the chunk its dictionary */
+    double reencoded_share; /* of the good pages, which are re-encoded all the same */
 } splice_policy;
 
 /* The plain pages that only the policy kept from being spliced. */
@@ -25,6 +26,7 @@ typedef struct {
     int64_t entry_count;
     int64_t stored_size;
     int64_t uncompressed_size;
+    double scan_effort;
 } page_tally;
 
 typedef struct {
@@ -33,6 +35,8 @@ typedef struct {
     const nv_runtime *runtime;
     parquet_column_writer *writer;
     splice_policy policy;
+    double owed; /* bytes that the policy's share still asks to have re-encoded */
+    bool paying;
     column_reader reader;
     batch_adapter adapter;
     parquet_summary summary;

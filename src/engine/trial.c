@@ -1,8 +1,12 @@
 #include "engine/trial.h"
 
+#include <math.h>
+
 /* How much larger than a full rewrite the file, and any one column, may become. */
 #define FILE_ALLOWANCE 0.04
 #define COLUMN_ALLOWANCE 0.30
+/* How much longer it may take to scan, by an estimate that errs on the high side. */
+#define SCAN_ALLOWANCE 0.09
 
 enum {
     SAMPLE_ROWS = 20000,
@@ -18,6 +22,8 @@ typedef struct {
     double rewritten;
     double spliced; /* 0 if the column is not to be spliced */
     double work;
+    double rewritten_scan; /* effort for each row */
+    double spliced_scan;
     splice_policy policy;
 } column_trial;
 
@@ -71,6 +77,7 @@ static nv_status try_column(void *context, size_t index, nv_error *err)
     double dictionary = (double)(parquet_column_writer_size(writer).stored - chunk->data_size);
     column_trial *column = &run->columns[index];
     column->rewritten = (double)chunk->data_size / rows + dictionary / MAX(rows, (double)run->expected_rows / 4);
+    column->rewritten_scan = chunk->scan_effort / rows;
 
     /* Where a dictionary pays, readers scan it faster than plain pages of the same size, and can filter by it. */
     const page_tally *seen = &mover.spliceable;
@@ -78,8 +85,9 @@ static nv_status try_column(void *context, size_t index, nv_error *err)
         return NV_OK;
     double scale = (double)chunk->entry_count / rows / (double)seen->entry_count;
     column->spliced = scale * (double)(seen->stored_size + PAGE_OVERHEAD * (seen->count - 1));
+    column->spliced_scan = scale * seen->scan_effort;
     column->work = scale * (double)seen->uncompressed_size;
-    column->policy = (splice_policy){MIN(seen->uncompressed_size / seen->count / 4, FULL_PAGE), true};
+    column->policy = (splice_policy){MIN(seen->uncompressed_size / seen->count / 4, FULL_PAGE), true, 0};
     return NV_OK;
 }
 
@@ -94,7 +102,23 @@ static void give_up_splicing(column_trial *column)
     column->policy = (splice_policy){.min_page_size = INT64_MAX};
 }
 
-static void keep_within_allowance(column_trial *columns, size_t count)
+/* NULL if no column has any excess. What goes beyond `needed` is no gain. */
+static column_trial *most_gain_for_work(column_trial *columns, size_t count, double (*excess)(const column_trial *),
+                                        double needed)
+{
+    column_trial *best = NULL;
+    double best_gain = 0;
+    for (size_t i = 0; i < count; i++) {
+        double gain = MIN(excess(&columns[i]), needed) / (columns[i].work + 1);
+        if (gain > best_gain) {
+            best = &columns[i];
+            best_gain = gain;
+        }
+    }
+    return best;
+}
+
+static void keep_size_within_allowance(column_trial *columns, size_t count)
 {
     double over = 0;
     for (size_t i = 0; i < count; i++) {
@@ -103,19 +127,35 @@ static void keep_within_allowance(column_trial *columns, size_t count)
         over += excess_of(&columns[i]) - FILE_ALLOWANCE * columns[i].rewritten;
     }
     while (over > 0) {
-        column_trial *best = NULL;
-        double best_gain = 0;
-        for (size_t i = 0; i < count; i++) {
-            double gain = MIN(excess_of(&columns[i]), over) / (columns[i].work + 1);
-            if (gain > best_gain) {
-                best = &columns[i];
-                best_gain = gain;
-            }
-        }
+        column_trial *best = most_gain_for_work(columns, count, excess_of, over);
         if (!best)
             return;
         over -= excess_of(best);
         give_up_splicing(best);
+    }
+}
+
+static double scan_excess_of(const column_trial *column)
+{
+    return column->spliced > 0 ? column->spliced_scan - column->rewritten_scan : 0;
+}
+
+/* Scan time adds up page by page, so re-encoding a share of a column takes off that share of its excess. */
+static void keep_scans_within_allowance(column_trial *columns, size_t count)
+{
+    double over = 0;
+    for (size_t i = 0; i < count; i++)
+        over += scan_excess_of(&columns[i]) - SCAN_ALLOWANCE * columns[i].rewritten_scan;
+    while (over > 0) {
+        column_trial *best = most_gain_for_work(columns, count, scan_excess_of, INFINITY);
+        if (!best)
+            return;
+        double excess = scan_excess_of(best);
+        if (excess > over)
+            best->policy.reencoded_share = over / excess;
+        else
+            give_up_splicing(best);
+        over -= excess;
     }
 }
 
@@ -157,7 +197,8 @@ nv_status trial_choose_policies(double *row_size, column_mover *movers, const fi
     if (!may_splice && !has_many_rows(&run))
         return NV_OK;
     NV_TRY(nv_pool_for(environment->runtime->pool, column_count, try_column, &run, err));
-    keep_within_allowance(columns, column_count);
+    keep_size_within_allowance(columns, column_count);
+    keep_scans_within_allowance(columns, column_count);
     for (size_t i = 0; i < column_count; i++) {
         *row_size += columns[i].rewritten;
         if (may_splice)

@@ -1,7 +1,8 @@
-/* Decides which columns may be spliced, by re-encoding a sample and comparing sizes.
+/* Decides which columns may be spliced, by re-encoding a sample and comparing sizes and scan efforts.
  *
- * Spliced pages are smaller than the ones that a full rewrite would make, so they compress less well. Columns are
- * re-encoded instead, those that gain most for the work first, until the file as a whole is within an allowance. */
+ * Spliced pages are smaller than the ones that a full rewrite would make, so they compress less well and read more
+ * slowly. Columns are re-encoded instead, those that gain most for the work first, until the file as a whole is within
+ * an allowance. */
 #pragma once
 
 #include "engine/column_mover.h"

@@ -1,10 +1,9 @@
 #include "formats/codec_prepend.h"
 
-#include <zstd.h>
+#include "formats/zstd_frame.h"
 
-/* The frame header's descriptor (RFC 8878, 3.1.1.1.1). No window is smaller than SMALLEST_WINDOW, so a raw block of
- * that size is valid in any frame. */
-enum { SINGLE_SEGMENT = 0x20, CHECKSUM_OR_DICTIONARY = 0x0f, FOUR_BYTE_SIZE = 0x80, SMALLEST_WINDOW = 1 << 10 };
+/* No zstd window is smaller, so a raw block of this size is valid in any frame. */
+enum { SMALLEST_WINDOW = 1 << 10 };
 enum { SNAPPY_FOUR_BYTE_LITERAL = 63 << 2 };
 
 bool codec_can_prepend(codec_kind codec, nv_bytes compressed)
@@ -12,22 +11,19 @@ bool codec_can_prepend(codec_kind codec, nv_bytes compressed)
     if (codec != CODEC_ZSTD)
         return codec == CODEC_NONE || (codec == CODEC_SNAPPY && compressed.size > 0);
     nv_cursor in = nv_cursor_over(compressed);
-    return nv_cursor_u32(&in) == ZSTD_MAGICNUMBER && !(nv_cursor_u8(&in) & CHECKSUM_OR_DICTIONARY) &&
+    zstd_frame_header frame;
+    return zstd_frame_read_header(&frame, &in) &&
            ZSTD_findFrameCompressedSize(compressed.data, compressed.size) == compressed.size;
 }
 
 static nv_status prepend_zstd(nv_buffer *head, nv_cursor *in, nv_bytes literal, uint32_t total, nv_error *err)
 {
-    nv_bytes magic = nv_cursor_take(in, 4);
-    NV_TRY(nv_buffer_append(head, magic.data, magic.size, err));
-    uint8_t descriptor = nv_cursor_u8(in);
-    bool single = descriptor & SINGLE_SEGMENT;
-    nv_bytes window = nv_cursor_take(in, !single);
-    nv_cursor_take(in, descriptor >> 6 ? 1U << (descriptor >> 6) : single);
-
-    descriptor = (descriptor & SINGLE_SEGMENT) | FOUR_BYTE_SIZE;
-    NV_TRY(nv_buffer_append(head, &descriptor, 1, err));
-    NV_TRY(nv_buffer_append(head, window.data, window.size, err));
+    zstd_frame_header frame;
+    zstd_frame_read_header(&frame, in);
+    uint8_t start[] = {0, 0, 0, 0, (frame.descriptor & ZSTD_FRAME_SINGLE_SEGMENT) | ZSTD_FRAME_FOUR_BYTE_SIZE};
+    nv_store_u32(start, ZSTD_MAGICNUMBER);
+    NV_TRY(nv_buffer_append(head, start, sizeof start, err));
+    NV_TRY(nv_buffer_append(head, frame.window.data, frame.window.size, err));
     NV_TRY(nv_buffer_append(head, &total, sizeof total, err));
     for (size_t at = 0; at < literal.size; at += SMALLEST_WINDOW) {
         uint32_t raw_block = (uint32_t)MIN(literal.size - at, SMALLEST_WINDOW) << 3;

@@ -1,6 +1,7 @@
 """Whichever route a page takes, the rows keep their values and order, and the file's metadata is true."""
 
 import random
+import uuid
 from decimal import Decimal
 
 import duckdb
@@ -184,6 +185,17 @@ def test_pages_that_would_swell_the_file_are_encoded_again(lake, tmp_path):
     pq.write_table(rows, tmp_path / "reference.parquet", compression="zstd", compression_level=3)
     (output,) = table.metadata.data_paths()
     assert output.stat().st_size <= 1.05 * (tmp_path / "reference.parquet").stat().st_size
+
+
+def test_a_share_of_pages_that_scan_slowly_is_encoded_again(lake):
+    """In small pages of hexadecimal text zstd takes half as many matches again, though they are hardly larger."""
+    rng = np.random.default_rng(5)
+    text = [str(uuid.UUID(bytes=rng.bytes(16))) for _ in range(150_000)]
+    rows = pa.table({"key": text} | {f"x{n}": rng.normal(size=len(text)) for n in range(4)})
+    writer = {"use_dictionary": False, "compression_level": 3, "row_group_size": 5000}
+    routes, _ = compacted(filled(lake, rows, [], [writer], {}), rows)
+    stored_keys = 22 * len(text)
+    assert 0.1 * stored_keys < routes["reencoded"] < 0.9 * stored_keys
 
 
 def test_statistics_of_an_unknown_writer_are_not_believed(lake):

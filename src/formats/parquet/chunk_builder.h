@@ -17,6 +17,7 @@ typedef struct {
     int64_t row_count;
     int64_t dictionary_encoded_pages;
     int64_t plain_pages;
+    double scan_effort; /* of the data pages that were encoded for it */
     parquet_summary summary;
     nv_buffer bloom_filter;
 

@@ -1,5 +1,6 @@
 #include "formats/parquet/page.h"
 
+#include "formats/codec_effort.h"
 #include "formats/codec_prepend.h"
 
 enum { V1_FIELD = 5, DICTIONARY_FIELD = 7, V2_FIELD = 8 };
@@ -136,6 +137,14 @@ bool parquet_page_looks_wiped(const parquet_page *page, codec_kind codec)
             return true;
     }
     return false;
+}
+
+double parquet_page_scan_effort(const parquet_page *page, codec_kind codec)
+{
+    const double per_entry = 3;
+    const double per_byte = 0.6;
+    return per_entry * page->entry_count + per_byte * page->uncompressed_size +
+           codec_decode_effort(page->values_uncompressed ? CODEC_NONE : codec, compressed_part(page));
 }
 
 bool parquet_page_can_become_v1(const parquet_page *page, codec_kind codec)

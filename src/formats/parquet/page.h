@@ -56,6 +56,9 @@ NV_MUST_USE nv_status parquet_page_check(const parquet_page *page, codec_kind co
  * does. Only decoding the page can tell which it was. */
 bool parquet_page_looks_wiped(const parquet_page *page, codec_kind codec);
 
+/* About how long a reader takes over the page; see codec_decode_effort. */
+double parquet_page_scan_effort(const parquet_page *page, codec_kind codec);
+
 /* A v2 page can become a v1 page without being decompressed, if the codec lets its levels be put before its values. */
 bool parquet_page_can_become_v1(const parquet_page *page, codec_kind codec);
 /* Changes `*page`, which then points into `head` too. */

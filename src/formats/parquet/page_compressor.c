@@ -102,6 +102,7 @@ nv_status parquet_page_compressor_drain(parquet_page_compressor *compressor, nv_
         const parquet_draft *draft = &compressor->drafts[i];
         compressor->encoded_total += draft->page.uncompressed_size;
         compressor->stored_total += draft->page.stored_size;
+        compressor->chunk->scan_effort += parquet_page_scan_effort(&draft->page, compressor->chunk->options->codec);
         NV_TRY(parquet_chunk_builder_add_page(compressor->chunk, &draft->page, draft->page.row_count,
                                               &draft->summary.statistics, err));
     }

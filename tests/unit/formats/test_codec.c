@@ -1,5 +1,6 @@
 #include "support/unit.h"
 
+#include "formats/codec_effort.h"
 #include "formats/codec_prepend.h"
 
 enum { SIZE = 300000 };
@@ -99,6 +100,33 @@ static void lz4_is_read_within_hadoop_frames_of_several_blocks(void **state G_GN
     assert_memory_equal(output, "abcd", sizeof output);
 }
 
+static double effort_of(const uint8_t *input, size_t size)
+{
+    nv_error err;
+    g_auto(nv_buffer) packed = {0};
+    assert_ok(codec_compress(&packed, CODEC_ZSTD, 3, nv_bytes_of(input, size), &err));
+    assert_true(codec_decode_effort(CODEC_ZSTD, nv_bytes_of(packed.data, packed.size / 2)) > 0);
+    return codec_decode_effort(CODEC_ZSTD, nv_buffer_bytes(&packed));
+}
+
+static void decoding_effort_counts_matches_and_coded_literals_and_not_stored_bytes(void **state G_GNUC_UNUSED)
+{
+    g_autoptr(GRand) random = g_rand_new_with_seed(4);
+    g_autofree uint8_t *input = g_malloc(SIZE);
+    for (size_t i = 0; i < SIZE; i++)
+        input[i] = (uint8_t)g_rand_int(random);
+    double stored = effort_of(input, SIZE);
+    assert_true(stored == effort_of(input, 1));
+    for (size_t i = 0; i < SIZE; i++)
+        input[i] &= 0x3f;
+    double literals = (effort_of(input, SIZE) - stored) / SIZE;
+    assert_true(literals > 0.69 && literals < 0.72);
+    for (size_t i = 0; i < SIZE; i++)
+        input[i] = i % 10 < 7 ? (uint8_t)(i % 10) : (uint8_t)g_rand_int(random);
+    double per_record = (effort_of(input, SIZE) - stored) / SIZE * 10;
+    assert_true(per_record > 5 && per_record < 9);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -106,6 +134,7 @@ int main(void)
         cmocka_unit_test(input_of_unknown_length_expands_only_up_to_a_limit),
         cmocka_unit_test(bytes_can_be_put_before_compressed_ones),
         cmocka_unit_test(lz4_is_read_within_hadoop_frames_of_several_blocks),
+        cmocka_unit_test(decoding_effort_counts_matches_and_coded_literals_and_not_stored_bytes),
         cmocka_unit_test(gzip_members_and_zstd_frames_may_follow_one_another),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
