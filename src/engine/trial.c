@@ -1,12 +1,13 @@
 #include "engine/trial.h"
 
+#include <float.h>
 #include <math.h>
 
 /* How much larger than a full rewrite the file, and any one column, may become. */
 #define FILE_ALLOWANCE 0.04
 #define COLUMN_ALLOWANCE 0.30
 /* How much longer it may take to scan, by an estimate that errs on the high side. */
-#define SCAN_ALLOWANCE 0.09
+#define SCAN_ALLOWANCE 0.10
 
 enum {
     SAMPLE_ROWS = 20000,
@@ -24,6 +25,8 @@ typedef struct {
     double work;
     double rewritten_scan; /* effort for each row */
     double spliced_scan;
+    double light_excess; /* what its indices would add without compression; 0 if it has none */
+    bool light_indices;
     splice_policy policy;
 } column_trial;
 
@@ -77,6 +80,8 @@ static nv_status try_column(void *context, size_t index, nv_error *err)
     double dictionary = (double)(parquet_column_writer_size(writer).stored - chunk->data_size);
     column_trial *column = &run->columns[index];
     column->rewritten = (double)chunk->data_size / rows + dictionary / MAX(rows, (double)run->expected_rows / 4);
+    if (chunk->plain_pages == 0)
+        column->light_excess = MAX((double)(chunk->uncompressed_size - chunk->data_size) / rows, DBL_MIN);
     column->rewritten_scan = chunk->scan_effort / rows;
 
     /* Where a dictionary pays, readers scan it faster than plain pages of the same size, and can filter by it. */
@@ -159,6 +164,19 @@ static void keep_scans_within_allowance(column_trial *columns, size_t count)
     }
 }
 
+/* What splicing has left of the allowance buys speed, where indices hardly compress anyway. */
+static void lighten_indices(column_trial *columns, size_t count)
+{
+    double spare = 0;
+    for (size_t i = 0; i < count; i++)
+        spare += FILE_ALLOWANCE * columns[i].rewritten - excess_of(&columns[i]);
+    for (column_trial *column = columns; column < columns + count; column++) {
+        column->light_indices =
+            column->light_excess > 0 && column->light_excess <= MIN(spare, COLUMN_ALLOWANCE * column->rewritten);
+        spare -= column->light_indices ? column->light_excess : 0;
+    }
+}
+
 static bool anything_to_try(const trial *run)
 {
     for (size_t i = 0; i < run->count; i++) {
@@ -199,8 +217,10 @@ nv_status trial_choose_policies(double *row_size, column_mover *movers, const fi
     NV_TRY(nv_pool_for(environment->runtime->pool, column_count, try_column, &run, err));
     keep_size_within_allowance(columns, column_count);
     keep_scans_within_allowance(columns, column_count);
+    lighten_indices(columns, column_count);
     for (size_t i = 0; i < column_count; i++) {
         *row_size += columns[i].rewritten;
+        parquet_column_writer_lighten_indices(movers[i].writer, columns[i].light_indices);
         if (may_splice)
             movers[i].policy = columns[i].policy;
     }

@@ -93,6 +93,11 @@ void parquet_column_writer_expect(parquet_column_writer *writer, int64_t row_cou
     writer->expected_rows = row_count;
 }
 
+void parquet_column_writer_lighten_indices(parquet_column_writer *writer, bool light)
+{
+    writer->compressor.light_indices = light;
+}
+
 void parquet_column_writer_change_source(parquet_column_writer *writer)
 {
     writer->remap.size = 0;

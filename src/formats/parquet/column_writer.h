@@ -19,6 +19,9 @@ parquet_chunk_builder *parquet_column_writer_chunk(parquet_column_writer *writer
 
 /* About how many rows the chunk will get, which decides whether a large dictionary pays. */
 void parquet_column_writer_expect(parquet_column_writer *writer, int64_t row_count);
+/* Where no zstd level is set, whether packed indices go without entropy coding, which gains little on most and slows
+ * both writing and reading. */
+void parquet_column_writer_lighten_indices(parquet_column_writer *writer, bool light);
 /* The most rows that the next batch should hold, to keep pages within their limits. At least one. */
 size_t parquet_column_writer_rows_wanted(const parquet_column_writer *writer);
 NV_MUST_USE nv_status parquet_column_writer_add(parquet_column_writer *writer, const parquet_batch *batch,

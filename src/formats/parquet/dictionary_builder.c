@@ -79,15 +79,27 @@ static inline bool same_value(nv_bytes a, nv_bytes b)
     size_t at = 0;
     for (; at + 8 <= a.size; at += 8)
         differences |= nv_load_u64(a.data + at) ^ nv_load_u64(b.data + at);
+    if (at == a.size)
+        return differences == 0;
     uint64_t tail = (nv_load_u64(a.data + at) ^ nv_load_u64(b.data + at)) & ~(UINT64_MAX << 8 * (a.size - at));
     return (differences | tail) == 0;
 }
 
-/* Where `width` is a constant, hashing and comparing compile to a few instructions. */
+/* Other columns' work pushes the table out of the cache between batches. So a batch is hashed first, which sends for
+ * its slots all at once. Where `width` is a constant, hashing and comparing compile to a few instructions. */
+static inline __attribute__((always_inline)) uint32_t hash_ahead(const parquet_dictionary_builder *builder,
+                                                                 nv_bytes value, size_t width)
+{
+    uint32_t hash = (uint32_t)XXH3_64bits(value.data, width ? width : value.size);
+    __builtin_prefetch((const uint64_t *)builder->slots.data + (hash & (builder->slots.size / sizeof(uint64_t) - 1)));
+    return hash;
+}
+
+/* Replaces the value's hash, at `out`, with its index. */
 static inline __attribute__((always_inline)) nv_status index_of(parquet_dictionary_builder *builder, uint32_t *out,
                                                                 nv_bytes value, size_t width, nv_error *err)
 {
-    uint32_t hash = (uint32_t)XXH3_64bits(value.data, width ? width : value.size);
+    uint32_t hash = *out;
     uint64_t *slots = (uint64_t *)builder->slots.data;
     size_t mask = builder->slots.size / sizeof(uint64_t) - 1;
     parquet_dictionary known = parquet_dictionary_builder_view(builder);
@@ -106,6 +118,9 @@ static inline __attribute__((always_inline)) nv_status encode(parquet_dictionary
                                                               parquet_values values, size_t width, nv_error *err)
 {
     const uint8_t *at = values.data;
+    for (size_t i = 0; i < values.count; i++)
+        out[i] = hash_ahead(builder, parquet_value_next(&at, width), width);
+    at = values.data;
     for (size_t i = 0; i < values.count; i++)
         NV_TRY(index_of(builder, &out[i], parquet_value_next(&at, width), width, err));
     return NV_OK;
@@ -162,6 +177,8 @@ nv_status parquet_dictionary_builder_merge(parquet_dictionary_builder *builder, 
     if (builder->slots.size == 0)
         NV_TRY(grow_slots(builder, err));
     size_t fresh = list_unmapped(out, remap, source->values.count, indices, count);
+    for (size_t i = 0; i < fresh; i++)
+        remap[out[i]] = hash_ahead(builder, parquet_dictionary_value(source, out[i]), builder->width);
     for (size_t i = 0; i < fresh; i++)
         NV_TRY(index_of(builder, &remap[out[i]], parquet_dictionary_value(source, out[i]), builder->width, err));
     kernels->gather_32(out, remap, indices, count);

@@ -2,7 +2,7 @@
 
 /* Where no level is set, the first page of some size is compressed at both of these, and the fast one is kept unless
  * the usual one saves more than 1%. */
-enum { FAST_ZSTD = 1, USUAL_ZSTD = 3, TELLING_PAGE = 32 << 10 };
+enum { LIGHT_ZSTD = -1, FAST_ZSTD = 1, USUAL_ZSTD = 3, TELLING_PAGE = 6 << 10, SHARED_PAGE = 64 << 10 };
 
 void parquet_page_compressor_init(parquet_page_compressor *compressor, parquet_chunk_builder *chunk,
                                   const nv_runtime *runtime)
@@ -76,11 +76,13 @@ static nv_status choose_level(parquet_page_compressor *compressor, parquet_draft
 nv_status parquet_page_compressor_submit(parquet_page_compressor *compressor, nv_error *err)
 {
     parquet_draft *draft = &compressor->drafts[compressor->draft_count++];
-    if (compressor->chunk->options->codec == CODEC_ZSTD && compressor->level == CODEC_DEFAULT_LEVEL &&
-        draft->encoded.size >= TELLING_PAGE)
+    bool may_choose = compressor->chunk->options->codec == CODEC_ZSTD && compressor->level == CODEC_DEFAULT_LEVEL;
+    if (may_choose && compressor->light_indices && draft->page.encoding == PARQUET_RLE_DICTIONARY)
+        NV_TRY(compress_draft(draft, CODEC_ZSTD, LIGHT_ZSTD, err));
+    else if (may_choose && draft->encoded.size >= TELLING_PAGE)
         NV_TRY(choose_level(compressor, draft, err));
     /* A small page is not worth waking another thread for. */
-    if (draft->encoded.size >= TELLING_PAGE &&
+    if (draft->encoded.size >= SHARED_PAGE &&
         compressor->draft_count < MIN(nv_pool_threads(compressor->pool), PARQUET_MAX_DRAFTS))
         return NV_OK;
     return parquet_page_compressor_drain(compressor, err);

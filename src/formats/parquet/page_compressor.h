@@ -18,6 +18,7 @@ typedef struct {
     parquet_chunk_builder *chunk;
     nv_pool *pool;
     int level;
+    bool light_indices; /* see parquet_column_writer_lighten_indices */
     parquet_draft drafts[PARQUET_MAX_DRAFTS];
     size_t draft_count;
     int64_t encoded_total; /* of all its pages, for the ratio */
