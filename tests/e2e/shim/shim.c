@@ -1,6 +1,6 @@
 /* A library for LD_PRELOAD that pauses a program, or makes it fail, at chosen file operations.
  *
- *   SHIM_CALLS   any of: create write sync remove
+ *   SHIM_CALLS   any of: create read write sync remove
  *   SHIM_PATH    a pattern for fnmatch(3), matched against the whole path
  *   SHIM_ERRNO   matching calls fail with this number; or
  *   SHIM_SOCKET  matching calls send "CALL PATH" to this descriptor and wait for a byte in reply
@@ -79,7 +79,7 @@ static int open_if_allowed(int folder, const char *path, int flags, va_list rest
     bool creates = (flags & O_CREAT) || (flags & O_TMPFILE) == O_TMPFILE;
     mode_t mode = creates ? va_arg(rest, mode_t) : 0;
 
-    return !creates || allow_path("create", path) ? real(folder, path, flags, mode) : -1;
+    return allow_path(creates ? "create" : "read", path) ? real(folder, path, flags, mode) : -1;
 }
 
 #define INTERCEPT_OPEN(name, folder, ...)                            \
