@@ -33,6 +33,7 @@ endif()
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
 find_package(BZip2 REQUIRED)
+find_library(ROARING roaring REQUIRED)
 pkg_check_modules(LIBS REQUIRED IMPORTED_TARGET glib-2.0 jansson sqlite3 libzstd snappy liblz4 libdeflate
                   libbrotlienc libbrotlidec liblzma libxxhash libmurmurhash)
 
@@ -40,7 +41,7 @@ file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.c)
 list(FILTER sources EXCLUDE REGEX "/src/cli/main\\.c$")
 add_library(neve_core STATIC ${sources})
 target_include_directories(neve_core PUBLIC src)
-target_link_libraries(neve_core PUBLIC PkgConfig::LIBS BZip2::BZip2 Threads::Threads m)
+target_link_libraries(neve_core PUBLIC PkgConfig::LIBS BZip2::BZip2 ${ROARING} Threads::Threads m)
 
 add_executable(neve src/cli/main.c)
 target_link_libraries(neve PRIVATE neve_core)

@@ -9,10 +9,10 @@ build)
         build-essential cmake ninja-build pkg-config
         libglib2.0-dev libjansson-dev libsqlite3-dev
         libzstd-dev libsnappy-dev liblz4-dev libdeflate-dev libbrotli-dev libbz2-dev liblzma-dev
-        libxxhash-dev libmurmurhash-dev
+        libxxhash-dev libmurmurhash-dev libroaring-dev
     )
     ;;
-test) packages=(libcmocka-dev python3-venv default-jre-headless maven ca-certificates) ;;
+test) packages=(libcmocka-dev python3-venv default-jdk-headless maven ca-certificates) ;;
 lint) packages=(clang-format-19 clang-tidy-19 shellcheck git) ;;
 *)
     echo "usage: $0 build|test|lint" >&2

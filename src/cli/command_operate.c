@@ -24,7 +24,7 @@ typedef struct {
 /* A refusal is a failure only when the operation was asked for by name. */
 static exit_status status_of(const operator_state *self, const operation_result *result)
 {
-    bool excused = result->outcome == OUTCOME_SKIPPED && self->request.steps == EVERY_STEP;
+    bool excused = result->outcome == OUTCOME_SKIPPED && self->request.steps == MAINTAIN_STEPS;
     return excused ? STATUS_DONE : exit_status_of(result->cause);
 }
 

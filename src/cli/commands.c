@@ -8,7 +8,7 @@
 
 #define MAINTAIN_OPTIONS                                                                                       \
     OPTIONS(OPTION_ALL, OPTION_EXPIRE_OLDER_THAN, OPTION_RETAIN_LAST, OPTION_ORPHANS_OLDER_THAN, OPTION_FORCE, \
-            OPTION_STRATEGY, OPTION_TARGET_SIZE, OPTION_WHERE, OPTION_SETTING)
+            OPTION_STRATEGY, OPTION_TARGET_SIZE, OPTION_WHERE, OPTION_VERIFY, OPTION_SETTING)
 
 static const command COMMANDS[] = {
     {
@@ -51,30 +51,32 @@ static const command COMMANDS[] = {
         .options = MAINTAIN_OPTIONS,
         .examples = EXAMPLES("neve plan --uri sqlite:///catalog.db",
                              "neve plan sales.orders --expire-older-than 3d --uri sqlite:///catalog.db"),
-        .steps = EVERY_STEP,
+        .steps = MAINTAIN_STEPS,
         .run = command_operate,
     },
     {
         .name = "maintain",
         .operands = "TARGET...",
-        .summary = "run whichever of the next four are needed",
-        .description = "Runs whatever is needed of expire, orphans, compact and rewrite-manifests, in that order, and "
-                       "gives a reason for each that it skips. Other engines may go on reading and writing meanwhile.",
+        .summary = "run whichever of the next six are needed",
+        .description = "Runs whatever is needed of expire, orphans, compact, rewrite-deletes, rewrite-manifests and "
+                       "stats, in that order, and gives a reason for each that it skips. Other engines may go on "
+                       "reading and writing meanwhile.",
         .options = MAINTAIN_OPTIONS,
         .examples = EXAMPLES("neve maintain sales.orders --uri sqlite:///catalog.db",
                              "neve maintain --all --expire-older-than 3d --retain-last 5 --uri sqlite:///catalog.db"),
-        .steps = EVERY_STEP,
+        .steps = MAINTAIN_STEPS,
         .changes_tables = true,
         .run = command_operate,
     },
     {
         .name = "compact",
         .operands = "TARGET...",
-        .summary = "merge small data files, and split oversized ones",
+        .summary = "merge small data files, split oversized ones, and apply deletes",
         .description = "Rewrites each partition's small and oversized Parquet files into files near the target size, "
-                       "keeping their rows in order. The replaced files stay until their snapshots expire.",
+                       "keeping their rows in order and leaving out deleted ones. The replaced files stay until their "
+                       "snapshots expire.",
         .options = OPTIONS(OPTION_ALL, OPTION_STRATEGY, OPTION_TARGET_SIZE, OPTION_WHERE, OPTION_REWRITE_ALL,
-                           OPTION_BRANCH, OPTION_SETTING),
+                           OPTION_VERIFY, OPTION_BRANCH, OPTION_SETTING),
         .examples = EXAMPLES("neve compact sales.orders --target-size 256MB --uri sqlite:///catalog.db",
                              "neve compact sales.orders --where \"day >= '2026-03-01'\" --uri sqlite:///catalog.db",
                              "neve compact --all -o partial-progress.enabled=true --uri sqlite:///catalog.db"),
@@ -110,6 +112,19 @@ static const command COMMANDS[] = {
         .run = command_operate,
     },
     {
+        .name = "rewrite-deletes",
+        .operands = "TARGET...",
+        .summary = "merge, convert and drop delete files",
+        .description = "Merges position deletes, converts equality deletes to positions, and drops delete files that "
+                       "apply to nothing. No data file is rewritten. A conversion commits as a delete, which can stop "
+                       "Spark's streaming readers.",
+        .options = OPTIONS(OPTION_ALL, OPTION_WHERE, OPTION_REWRITE_ALL, OPTION_VERIFY, OPTION_BRANCH, OPTION_SETTING),
+        .examples = EXAMPLES("neve rewrite-deletes sales.orders --uri sqlite:///catalog.db"),
+        .steps = 1U << STEP_REWRITE_DELETES,
+        .changes_tables = true,
+        .run = command_operate,
+    },
+    {
         .name = "rewrite-manifests",
         .operands = "TARGET...",
         .summary = "merge manifests, clustered by partition",
@@ -122,12 +137,38 @@ static const command COMMANDS[] = {
         .run = command_operate,
     },
     {
+        .name = "stats",
+        .operands = "TARGET...",
+        .summary = "compute distinct counts and partition statistics",
+        .description = "Writes a sketch of each column's distinct values, which Spark and Trino plan joins with, and a "
+                       "partition statistics file. No snapshot is added.",
+        .options = OPTIONS(OPTION_ALL, OPTION_COLUMNS, OPTION_BRANCH, OPTION_SETTING),
+        .examples = EXAMPLES("neve stats sales.orders --uri sqlite:///catalog.db",
+                             "neve stats sales.orders --columns customer_id,region --uri sqlite:///catalog.db"),
+        .steps = 1U << STEP_STATS,
+        .changes_tables = true,
+        .run = command_operate,
+    },
+    {
+        .name = "rollback",
+        .operands = "TARGET...",
+        .summary = "undo a compaction or a manifest rewrite",
+        .description = "Puts back the files that a rewrite replaced, and keeps every commit made since; where it "
+                       "cannot, it says why. It needs those files: what expiry has deleted cannot come back.",
+        .options = OPTIONS(OPTION_SNAPSHOT, OPTION_BRANCH, OPTION_SETTING),
+        .examples = EXAMPLES("neve rollback sales.orders --dry-run --uri sqlite:///catalog.db",
+                             "neve rollback sales.orders --snapshot 5781947118336215154 --uri sqlite:///catalog.db"),
+        .steps = 1U << STEP_ROLLBACK,
+        .changes_tables = true,
+        .run = command_operate,
+    },
+    {
         .name = "verify",
         .operands = "[TARGET...]",
         .summary = "check that every file is present and readable",
         .description = "Reads every manifest of every retained snapshot, and checks that each file they name is there. "
                        "A Parquet file must also have a sound footer and the recorded number of rows.",
-        .options = OPTIONS(OPTION_ALL, OPTION_DEEP),
+        .options = OPTIONS(OPTION_ALL, OPTION_DEEP, OPTION_ROWS),
         .examples = EXAMPLES("neve verify --uri sqlite:///catalog.db",
                              "neve verify sales.orders --deep --uri sqlite:///catalog.db"),
         .run = command_verify,
@@ -161,7 +202,7 @@ const command *commands_list(size_t *count)
 nv_status command_find(const command **out, const char *name, nv_error *err)
 {
     static const char *const UNSUPPORTED[] = {
-        "rewrite-deletes", "stats", "rollback", "simulate", "ingest", "advise", "classify", "serve", NULL,
+        "simulate", "ingest", "advise", "classify", "serve", NULL,
     };
     suggestion search = {.typed = name};
     for (size_t i = 0; i < G_N_ELEMENTS(COMMANDS); i++) {

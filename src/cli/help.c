@@ -80,7 +80,7 @@ static void print_overview(terminal *term, nv_arena *arena)
 
 static void print_settings(terminal *term, unsigned steps, nv_arena *arena)
 {
-    if (steps == EVERY_STEP) {
+    if (steps == MAINTAIN_STEPS) {
         print_heading(term, "Settings (-o NAME=VALUE)");
         terminal_move_to(term, MARGIN);
         terminal_paragraph(term, STYLE_PLAIN,

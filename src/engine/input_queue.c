@@ -21,8 +21,8 @@ void input_queue_close(input_queue *queue)
 
 static nv_status submit_next(input_queue *queue, nv_error *err)
 {
-    const rewrite_input *inputs = queue->task->inputs + queue->submitted;
-    size_t available = MIN(queue->task->input_count - queue->submitted, BATCH_FILES);
+    const rewrite_input *inputs = queue->task->source.inputs + queue->submitted;
+    size_t available = MIN(queue->task->source.input_count - queue->submitted, BATCH_FILES);
     size_t whole_limit = MIN(queue->environment->memory / 16, LARGEST_WHOLE_FILE);
     size_t wanted = MIN(whole_limit, BATCH_BYTES);
     size_t count = 0;

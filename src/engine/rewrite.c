@@ -261,8 +261,8 @@ static nv_status write_batch(rewriter *run, const input_batch *batch, nv_error *
 static int64_t input_size_of(const rewrite_task *task)
 {
     int64_t total = 0;
-    for (size_t i = 0; i < task->input_count; i++)
-        total += CLAMP(task->inputs[i].file_size, 0, 1024 * NV_GB);
+    for (size_t i = 0; i < task->source.input_count; i++)
+        total += CLAMP(task->source.inputs[i].file_size, 0, 1024 * NV_GB);
     return total;
 }
 
@@ -282,10 +282,10 @@ static nv_status rewriter_begin(rewriter *run, const rewrite_task *task, nv_aren
     run->limits = (pacing_limits){task->output.target_file_size, task->output.min_file_size, task->output.max_file_size,
                                   run->layout->row_group_size};
     run->bytes_left = input_size_of(task);
-    for (size_t i = 0; i < task->input_count; i++) {
-        if (__builtin_add_overflow(run->rows_left, task->inputs[i].record_count, &run->rows_left))
+    for (size_t i = 0; i < task->source.input_count; i++) {
+        if (__builtin_add_overflow(run->rows_left, task->source.inputs[i].record_count, &run->rows_left))
             return nv_fail(err, NV_CORRUPT, "the manifest entry of %s has an impossible row count",
-                           task->inputs[i].path);
+                           task->source.inputs[i].path);
     }
     bool small = run->rows_left < FEWEST_TRIAL_ROWS && run->bytes_left < FEWEST_TRIAL_BYTES;
     run->next_trial_at = small ? INT64_MIN : run->bytes_left;

@@ -2,12 +2,7 @@
  * that it wrote. Tasks and results serialise to JSON (engine/task_json.h), so any process can run them. */
 #pragma once
 
-#include "base/json.h"
-#include "base/runtime.h"
-#include "iceberg/data_file.h"
-#include "iceberg/partition_spec.h"
-#include "iceberg/schema.h"
-#include "storage/storage.h"
+#include "engine/source.h"
 
 /* Where and how new data files are written. All of them hold one partition of one spec (R24). */
 typedef struct {
@@ -20,40 +15,30 @@ typedef struct {
     int64_t target_file_size;
     int64_t min_file_size; /* only a task's last output may be smaller */
     int64_t max_file_size;
+    bool row_lineage; /* whether rows carry their ids, as in format v3 (R23) */
 } output_settings;
 
-typedef struct {
-    const char *path;
-    int64_t file_size;
-    int64_t record_count;
-} rewrite_input;
-
-/* Rows are written in the order of `inputs`, which all lie in the output's partition. */
+/* The rows that are not deleted are written in the order of the inputs. These lie in the output's partition, unless
+ * `output.partition` is NULL: then each row's is computed under `output.spec`, and the inputs may lie anywhere. */
 typedef struct {
     output_settings output;
-    const rewrite_input *inputs;
-    size_t input_count;
+    row_source source;
 } rewrite_task;
 
 typedef enum { ROUTE_COPY, ROUTE_SPLICE, ROUTE_MERGE_DICTIONARIES, ROUTE_REENCODE, ROUTE_COUNT } rewrite_route;
 /* "copied", "spliced", "dictionaries_merged", "reencoded" */
 const char *rewrite_route_name(rewrite_route route);
 
-/* The outputs hold the inputs' rows in order, so their record counts tell where each input's rows went. */
 typedef struct {
     data_file *outputs;
     size_t output_count;
+    /* Whether the outputs hold the remaining rows in the inputs' order, so that record counts and `deleted_rows` tell
+     * where each row went. */
+    bool rows_in_order;
+    const nv_bytes *deleted_rows; /* for each input, as row_set_write gives them, or absent; NULL if none has any */
+    int64_t deleted_row_count;
     int64_t route_bytes[ROUTE_COUNT]; /* stored bytes of input pages, by the route they took */
 } rewrite_result;
-
-typedef struct {
-    const nv_runtime *runtime;
-    storage *store;
-    size_t memory; /* this task's share of the budget */
-    /* May be NULL. Called from any thread, with the input bytes finished since the last call. */
-    void (*progress)(void *context, int64_t bytes);
-    void *progress_context;
-} rewrite_environment;
 
 /* Checks, without I/O, that files can be written with these settings: NV_UNSUPPORTED for a type or file format that
  * cannot be reproduced (R21), NV_USAGE for a malformed property. */

@@ -32,8 +32,8 @@ json_t *rewrite_task_to_json(const rewrite_task *task)
 {
     const output_settings *output = &task->output;
     json_t *inputs = json_array();
-    for (size_t i = 0; i < task->input_count; i++) {
-        const rewrite_input *input = &task->inputs[i];
+    for (size_t i = 0; i < task->source.input_count; i++) {
+        const rewrite_input *input = &task->source.inputs[i];
         json_array_append_new(inputs,
                               json_pack("{s:o, s:I, s:I}", "path", json_string_nocheck(input->path), "file-size",
                                         (json_int_t)input->file_size, "record-count", (json_int_t)input->record_count));
@@ -100,15 +100,15 @@ nv_status rewrite_task_from_json(rewrite_task *out, const json_t *json, nv_arena
         return nv_fail(err, NV_UNSUPPORTED, "the task was made by another version of neve");
     NV_TRY(read_output(&out->output, json, arena, err));
     NV_TRY(nv_json_need_array(&list, json, "inputs", err));
-    out->input_count = json_array_size(list);
-    rewrite_input *inputs = nv_arena_make(arena, rewrite_input, out->input_count);
-    for (size_t i = 0; i < out->input_count; i++) {
+    out->source.input_count = json_array_size(list);
+    rewrite_input *inputs = nv_arena_make(arena, rewrite_input, out->source.input_count);
+    for (size_t i = 0; i < out->source.input_count; i++) {
         const json_t *input = json_array_get(list, i);
         NV_TRY(nv_json_need_text(&inputs[i].path, input, "path", err));
         NV_TRY(nv_json_need_int(&inputs[i].file_size, input, "file-size", err));
         NV_TRY(nv_json_need_int(&inputs[i].record_count, input, "record-count", err));
     }
-    out->inputs = inputs;
+    out->source.inputs = inputs;
     return NV_OK;
 }
 

@@ -39,13 +39,28 @@ static nv_status run_rewrite_manifests(operation_result *out, table_run *run, nv
     rewrite_manifests_options options = run->request->rewrite_manifests;
     /* A table that is being changed anyway may as well be left tidy. */
     if (options.min_input_manifests == 0)
-        options.min_input_manifests = run->compacts || run->request->steps != EVERY_STEP
+        options.min_input_manifests = run->compacts || run->request->steps != MAINTAIN_STEPS
                                           ? rewrite_manifests_options_default().min_input_manifests
                                           : MAINTAIN_MIN_MANIFESTS;
     NV_TRY(rewrite_manifests_run(out, run->context, run->metadata, &options, arena, err));
     if (run->compacts && run->context->dry_run)
         operation_note(out, "Compaction changes the manifests, so this is decided again after it.");
     return NV_OK;
+}
+
+static nv_status run_rewrite_deletes(operation_result *out, table_run *run, nv_arena *arena, nv_error *err)
+{
+    return rewrite_deletes_run(out, run->context, run->metadata, &run->request->rewrite_deletes, arena, err);
+}
+
+static nv_status run_stats(operation_result *out, table_run *run, nv_arena *arena, nv_error *err)
+{
+    return stats_run(out, run->context, run->metadata, &run->request->stats, arena, err);
+}
+
+static nv_status run_rollback(operation_result *out, table_run *run, nv_arena *arena, nv_error *err)
+{
+    return rollback_run(out, run->context, run->metadata, &run->request->rollback, arena, err);
 }
 
 static const struct {
@@ -57,8 +72,12 @@ static const struct {
     [STEP_EXPIRE] = {"expire", expire_settings, offsetof(maintenance_request, expire), run_expire},
     [STEP_ORPHANS] = {"orphans", orphans_settings, offsetof(maintenance_request, orphans), run_orphans},
     [STEP_COMPACT] = {"compact", compact_settings, offsetof(maintenance_request, compact), run_compact},
+    [STEP_REWRITE_DELETES] = {"rewrite-deletes", rewrite_deletes_settings,
+                              offsetof(maintenance_request, rewrite_deletes), run_rewrite_deletes},
     [STEP_REWRITE_MANIFESTS] = {"rewrite-manifests", rewrite_manifests_settings,
                                 offsetof(maintenance_request, rewrite_manifests), run_rewrite_manifests},
+    [STEP_STATS] = {"stats", stats_settings, offsetof(maintenance_request, stats), run_stats},
+    [STEP_ROLLBACK] = {"rollback", rollback_settings, offsetof(maintenance_request, rollback), run_rollback},
 };
 
 maintenance_request maintenance_request_default(unsigned steps)
@@ -67,8 +86,12 @@ maintenance_request maintenance_request_default(unsigned steps)
         .steps = steps,
         .expire = expire_options_default(),
         .compact = compact_options_default(),
+        .rewrite_deletes = rewrite_deletes_options_default(),
         .rewrite_manifests = rewrite_manifests_options_default(),
+        .stats = stats_options_default(),
+        .rollback = rollback_options_default(),
     };
+    request.rewrite_deletes.within_maintain = request.stats.within_maintain = steps == MAINTAIN_STEPS;
     request.rewrite_manifests.min_input_manifests = 0;
     return request;
 }
@@ -111,15 +134,23 @@ static nv_status reload(table_run *run, nv_error *err)
     return NV_OK;
 }
 
+static const char *branch_of(const maintenance_request *request)
+{
+    switch (request->steps) {
+    case 1U << STEP_REWRITE_DELETES: return request->rewrite_deletes.branch;
+    case 1U << STEP_REWRITE_MANIFESTS: return request->rewrite_manifests.branch;
+    case 1U << STEP_STATS: return request->stats.branch;
+    case 1U << STEP_ROLLBACK: return request->rollback.branch;
+    default: return request->compact.branch;
+    }
+}
+
 static nv_status measure(table_run *run, nv_error *err)
 {
     if (run->totals)
         return NV_OK;
-    const maintenance_request *request = run->request;
-    bool compacts = request->steps & 1U << STEP_COMPACT;
-    const char *branch = compacts ? request->compact.branch : request->rewrite_manifests.branch;
     table_totals *totals = nv_arena_make(run->arena, table_totals, 1);
-    NV_TRY(table_totals_read(totals, run->cache, run->context->io, run->metadata, branch, err));
+    NV_TRY(table_totals_read(totals, run->cache, run->context->io, run->metadata, branch_of(run->request), err));
     run->totals = totals;
     return NV_OK;
 }

@@ -1,17 +1,30 @@
 /* Runs operations on one table, in order, and measures the table around each. An operation that is not needed skips
- * itself, so `maintain` is all of the steps and every other command is one of them. */
+ * itself, so `maintain` is a series of steps and every other command is one step. */
 #pragma once
 
 #include "maintenance/compact/options.h"
 #include "maintenance/expire/expire.h"
 #include "maintenance/orphans/orphans.h"
+#include "maintenance/rewrite_deletes/rewrite_deletes.h"
 #include "maintenance/rewrite_manifests/rewrite_manifests.h"
+#include "maintenance/rollback/rollback.h"
+#include "maintenance/stats/stats.h"
 #include "maintenance/totals.h"
 
 /* Expiry goes first, so that no run deletes the files that its own compaction has just replaced. */
-typedef enum { STEP_EXPIRE, STEP_ORPHANS, STEP_COMPACT, STEP_REWRITE_MANIFESTS, STEP_COUNT } maintenance_step;
+typedef enum {
+    STEP_EXPIRE,
+    STEP_ORPHANS,
+    STEP_COMPACT,
+    STEP_REWRITE_DELETES,
+    STEP_REWRITE_MANIFESTS,
+    STEP_STATS,
+    STEP_ROLLBACK,
+    STEP_COUNT,
+} maintenance_step;
 
-#define EVERY_STEP ((1U << STEP_COUNT) - 1)
+/* All but rollback, which is only ever asked for by name. */
+#define MAINTAIN_STEPS ((1U << STEP_ROLLBACK) - 1)
 
 /* Fewer small manifests than this cost readers nothing, so `maintain` makes no commit for their sake alone. */
 enum { MAINTAIN_MIN_MANIFESTS = 5 };
@@ -21,7 +34,10 @@ typedef struct {
     expire_options expire;
     orphans_options orphans;
     compact_options compact;
+    rewrite_deletes_options rewrite_deletes;
     rewrite_manifests_options rewrite_manifests; /* a `min_input_manifests` of 0 leaves the choice to the run */
+    stats_options stats;
+    rollback_options rollback;
 } maintenance_request;
 
 maintenance_request maintenance_request_default(unsigned steps);

@@ -117,7 +117,8 @@ static nv_status queue_entry(void *context, const manifest_entry *entry, nv_erro
 {
     const data_file *file = &entry->file;
     bool readable = data_file_is_parquet(file) && file->key_metadata.size == 0;
-    return queue_file(context, (rewrite_input){file->path, file->file_size, file->record_count}, readable, err);
+    rewrite_input input = {.path = file->path, .file_size = file->file_size, .record_count = file->record_count};
+    return queue_file(context, input, readable, err);
 }
 
 static nv_status check_snapshot(void *context, const table_snapshot *snapshot, const manifest_list *list, nv_error *err)

@@ -20,9 +20,13 @@ static rewrite_task task_of(const compaction *self, const group_run *run, nv_are
     const compact_group *group = run->group;
     rewrite_input *inputs = nv_arena_make(arena, rewrite_input, group->input_count);
     for (size_t i = 0; i < group->input_count; i++)
-        inputs[i] = (rewrite_input){group->inputs[i].path, group->inputs[i].file_size, group->inputs[i].record_count};
+        inputs[i] = (rewrite_input){.path = group->inputs[i].path,
+                                    .file_size = group->inputs[i].file_size,
+                                    .record_count = group->inputs[i].record_count,
+                                    .spec = group->partition->key.spec,
+                                    .partition = group->partition->key.tuple};
     output_settings output = compact_group_output(self->plan, group, self->metadata, self->job->name_prefix, arena);
-    return (rewrite_task){output, inputs, group->input_count};
+    return (rewrite_task){output, {.schema = output.schema, .inputs = inputs, .input_count = group->input_count}};
 }
 
 static int gravity_of(nv_status status)

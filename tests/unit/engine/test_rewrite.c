@@ -42,7 +42,7 @@ static void rename_outputs(fixture *test)
 
 static rewrite_input input_of(const data_file *file)
 {
-    return (rewrite_input){file->path, file->file_size, file->record_count};
+    return (rewrite_input){.path = file->path, .file_size = file->file_size, .record_count = file->record_count};
 }
 
 /* Inputs with a rising id, a note that is often null and repeats, and random doubles. */
@@ -80,8 +80,8 @@ static void fixture_init(fixture *test, const char *folder, const char *properti
         assert_ok(data_file_write_rows(&written, output, cells, rows, &test->environment, test->arena, &err));
         test->inputs[file] = input_of(&written);
     }
-    test->task.inputs = test->inputs;
-    test->task.input_count = FILES;
+    test->task.source.inputs = test->inputs;
+    test->task.source.input_count = FILES;
 }
 
 static nv_status run(rewrite_result *out, fixture *test, nv_error *err)
@@ -200,7 +200,7 @@ static void a_damaged_byte_is_reported_with_the_file_or_changes_no_row(void **st
     nv_error err;
     g_auto(fixture) test;
     fixture_init(&test, *state, "{'write.parquet.compression-codec': 'uncompressed'}", 9);
-    test.task.input_count = 1;
+    test.task.source.input_count = 1;
     g_autofree char *bytes = NULL;
     size_t size;
     size_t failures = 0;

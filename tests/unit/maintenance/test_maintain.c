@@ -108,7 +108,7 @@ static int64_t stored_data_files(lake *self)
 static void a_dry_run_plans_every_step_that_health_asks_for(void **state)
 {
     lake *self = *state;
-    maintenance_request request = maintenance_request_default(EVERY_STEP);
+    maintenance_request request = maintenance_request_default(MAINTAIN_STEPS);
     table_survey before = survey(self);
     assert_int_equal(health_assess(&before, self->arena).state, HEALTH_CRITICAL);
 
@@ -174,7 +174,7 @@ static void only_the_group_that_lost_a_race_is_abandoned(void **state)
 static void a_maintained_table_is_healthy_and_needs_nothing(void **state)
 {
     lake *self = *state;
-    maintenance_request request = maintenance_request_default(EVERY_STEP);
+    maintenance_request request = maintenance_request_default(MAINTAIN_STEPS);
     self->context.name = table_name_of("web", "clicks", self->arena);
     assert_outcomes(self, &request, "skipped skipped success success");
     table_survey after = survey(self);

@@ -1,0 +1,30 @@
+/* Reads one leaf column of a data or delete file as the table has it: found by field id, filled where it is absent, and
+ * converted to the form in which neve stores the field's type (R19, R20, R22). Deletes are not applied. */
+#pragma once
+
+#include "engine/input_file.h"
+#include "formats/parquet/values.h"
+
+typedef struct column_scan column_scan;
+
+/* Opens a file for scans alone. It must stay in place until input_file_close, which also follows a failure. */
+NV_MUST_USE nv_status input_file_open_for_scans(input_file *file, const rewrite_input *input,
+                                                const rewrite_environment *environment, nv_error *err);
+
+/* How many stored leaves a field has that is no struct, list or map: 0 for `unknown`, 2 for a variant (its metadata,
+ * then its whole value, however the file shreds it), and otherwise 1. */
+size_t column_scan_part_count(const schema_field *field);
+/* `field` may be of any schema, or a row lineage column, which yields inherited values too (R23). `mapping` may be
+ * NULL. Scans of one file may run on different threads, and end before it is closed. */
+NV_MUST_USE nv_status column_scan_open(column_scan **out, const input_file *file, const schema_field *field,
+                                       size_t part, const name_mapping *mapping, const rewrite_environment *environment,
+                                       nv_error *err);
+void column_scan_free(column_scan *scan);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(column_scan, column_scan_free)
+
+/* The stored type and the highest levels of what the scan yields. */
+const parquet_node *column_scan_node(const column_scan *scan);
+/* The next entries, which begin at most `max_rows` rows, and last until the next call. After the file's last entry,
+ * `entry_count` is 0. Batches with the same `column_scan_dictionary_id` index the same dictionary. */
+NV_MUST_USE nv_status column_scan_next(column_scan *scan, parquet_batch *out, size_t max_rows, nv_error *err);
+int64_t column_scan_dictionary_id(const column_scan *scan);

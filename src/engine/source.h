@@ -1,0 +1,45 @@
+/* Which rows to read: data files, the delete files that may apply to them, and how to read both as the table. */
+#pragma once
+
+#include "base/json.h"
+#include "base/runtime.h"
+#include "iceberg/data_file.h"
+#include "iceberg/schema.h"
+#include "storage/storage.h"
+
+typedef struct {
+    const char *path;
+    int64_t file_size;
+    int64_t record_count;
+    int64_t data_sequence_number;
+    optional_int first_row_id;
+    const partition_spec *spec; /* its own, which gives identity values (R20) and the scope of deletes (R6) */
+    const value *partition;
+} rewrite_input;
+
+typedef struct {
+    data_file file; /* its metrics may be left out */
+    int64_t data_sequence_number;
+} source_delete;
+
+typedef struct {
+    const table_schema *schema; /* the rows are read as this */
+    /* The table's schemas, newest first. An equality delete may match on a column that only they have (R8). */
+    const table_schema *const *known_schemas;
+    size_t known_schema_count;
+    const json_t *properties; /* the table's, for the name mapping */
+    const rewrite_input *inputs;
+    size_t input_count;
+    /* At least those that apply. Which applies to which input is decided as they are read (R4, R6, R7, R11). */
+    const source_delete *deletes;
+    size_t delete_count;
+} row_source;
+
+typedef struct {
+    const nv_runtime *runtime;
+    storage *store;
+    size_t memory; /* this task's share of the budget */
+    /* May be NULL. Called from any thread, with the input bytes finished since the last call. */
+    void (*progress)(void *context, int64_t bytes);
+    void *progress_context;
+} rewrite_environment;
