@@ -8,6 +8,7 @@ void batch_adapter_init(batch_adapter *adapter, const parquet_node *column, nv_b
     *adapter = (batch_adapter){.column = column};
     adapter->dictionary_values.budget = adapter->dictionary_offsets.budget = budget;
     adapter->definitions.budget = adapter->repetitions.budget = adapter->values.budget = budget;
+    adapter->inherited.budget = budget;
 }
 
 void batch_adapter_release(batch_adapter *adapter)
@@ -17,12 +18,20 @@ void batch_adapter_release(batch_adapter *adapter)
     nv_buffer_free(&adapter->definitions);
     nv_buffer_free(&adapter->repetitions);
     nv_buffer_free(&adapter->values);
+    nv_buffer_free(&adapter->inherited);
 }
 
-void batch_adapter_open(batch_adapter *adapter, const column_source *source)
+void batch_adapter_open(batch_adapter *adapter, const column_source *source, const input_file *file, size_t row_group)
 {
     adapter->source = source;
+    adapter->file = file;
+    adapter->row_group = row_group;
     adapter->has_dictionary = false;
+}
+
+size_t batch_adapter_rows_wanted(const batch_adapter *adapter G_GNUC_UNUSED)
+{
+    return PARQUET_BATCH_ENTRIES;
 }
 
 static nv_status map_levels(batch_adapter *adapter, parquet_batch *batch, nv_error *err)
@@ -103,15 +112,41 @@ static nv_status convert_values(batch_adapter *adapter, parquet_batch *batch, nv
     return NV_OK;
 }
 
-nv_status batch_adapter_apply(batch_adapter *adapter, parquet_batch *batch, nv_error *err)
+/* The column does not repeat, so each entry is a row. */
+static nv_status inherit_values(batch_adapter *adapter, parquet_batch *batch, int64_t rows_before, nv_error *err)
+{
+    const column_source *source = adapter->source;
+    size_t count = batch->entry_count;
+    if (batch->values.count == count)
+        return NV_OK;
+    uint64_t step = source->inherits == INHERIT_CONSTANT_PLUS_POSITION;
+    int64_t position = adapter->file->footer.row_groups[adapter->row_group].first_position + rows_before;
+    uint64_t first = (uint64_t)source->constant.integer + step * (uint64_t)position;
+    NV_TRY(nv_buffer_reset_to(&adapter->inherited, count * sizeof first, err));
+    uint8_t *out = adapter->inherited.data;
+    for (size_t i = 0; i < count; i++)
+        nv_store_u64(out + 8 * i, first + step * i);
+    const uint8_t *stored = batch->indices ? batch->dictionary->values.data : batch->values.data;
+    for (size_t i = 0, taken = 0; taken < batch->values.count; i++) {
+        if (batch->definitions[i] == 0)
+            continue;
+        memcpy(out + 8 * i, stored + 8 * (batch->indices ? batch->indices[taken] : taken), 8);
+        taken++;
+    }
+    *batch = (parquet_batch){.entry_count = count, .row_count = count, .values = {out, 8 * count, count}};
+    return NV_OK;
+}
+
+nv_status batch_adapter_apply(batch_adapter *adapter, parquet_batch *batch, int64_t rows_before, nv_error *err)
 {
     const column_source *source = adapter->source;
     if (source->levels)
         NV_TRY(map_levels(adapter, batch, err));
     if (source->absent) {
         NV_TRY(drop_deeper_entries(adapter, batch, err));
-        return fill_constant(adapter, batch, err);
+        NV_TRY(fill_constant(adapter, batch, err));
+    } else if (source->conversion != CONVERT_NOTHING && source->conversion != CONVERT_RELABEL) {
+        NV_TRY(convert_values(adapter, batch, err));
     }
-    bool same_bytes = source->conversion == CONVERT_NOTHING || source->conversion == CONVERT_RELABEL;
-    return same_bytes ? NV_OK : convert_values(adapter, batch, err);
+    return source->inherits ? inherit_values(adapter, batch, rows_before, err) : NV_OK;
 }

@@ -2,10 +2,12 @@
  * does not have. */
 #pragma once
 
-#include "engine/projection.h"
+#include "engine/input_file.h"
 
 typedef struct {
     const column_source *source;
+    const input_file *file;
+    size_t row_group;
     const parquet_node *column; /* the output's */
     parquet_dictionary dictionary;
     bool has_dictionary;
@@ -14,11 +16,16 @@ typedef struct {
     nv_buffer definitions;
     nv_buffer repetitions;
     nv_buffer values;
+    nv_buffer inherited;
 } batch_adapter;
 
 void batch_adapter_init(batch_adapter *adapter, const parquet_node *column, nv_budget *budget);
 void batch_adapter_release(batch_adapter *adapter);
 /* Begins a chunk. */
-void batch_adapter_open(batch_adapter *adapter, const column_source *source);
-/* Changes `*batch` in place. For a source without a column, the batch need only give its counts. */
-NV_MUST_USE nv_status batch_adapter_apply(batch_adapter *adapter, parquet_batch *batch, nv_error *err);
+void batch_adapter_open(batch_adapter *adapter, const column_source *source, const input_file *file, size_t row_group);
+/* The most rows that the next batch should hold. At least one. */
+size_t batch_adapter_rows_wanted(const batch_adapter *adapter);
+/* Changes `*batch` in place. `rows_before` counts the rows of the row group that begin before it, also those that were
+ * passed over. For a source without a column, the batch need only give its counts. */
+NV_MUST_USE nv_status batch_adapter_apply(batch_adapter *adapter, parquet_batch *batch, int64_t rows_before,
+                                          nv_error *err);

@@ -200,7 +200,7 @@ static nv_status adopt_dictionary(column_mover *mover, bool *adopted, nv_error *
 static nv_status open_chunk(column_mover *mover, const row_slice *slice, nv_error *err)
 {
     const column_source *source = &slice->file->sources[mover->column];
-    batch_adapter_open(&mover->adapter, source);
+    batch_adapter_open(&mover->adapter, source, slice->file, slice->row_group);
     parquet_column_writer_change_source(mover->writer);
     if (!source->column)
         return NV_OK;
@@ -216,15 +216,15 @@ static nv_status open_chunk(column_mover *mover, const row_slice *slice, nv_erro
     return NV_OK;
 }
 
-static nv_status move_batch(column_mover *mover, int64_t *rows_left, nv_error *err)
+static nv_status move_batch(column_mover *mover, const row_slice *slice, int64_t *rows_left, nv_error *err)
 {
     size_t rows = MIN((size_t)*rows_left, parquet_column_writer_rows_wanted(mover->writer));
-    rows = MIN(rows, PARQUET_BATCH_ENTRIES);
+    rows = MIN(rows, batch_adapter_rows_wanted(&mover->adapter));
     parquet_batch batch = {.entry_count = rows, .row_count = rows};
     if (mover->adapter.source->column)
         NV_TRY(column_reader_next(&mover->reader, &batch, (int64_t)rows, err));
+    NV_TRY(batch_adapter_apply(&mover->adapter, &batch, slice->first_row + slice->row_count - *rows_left, err));
     *rows_left -= (int64_t)batch.row_count;
-    NV_TRY(batch_adapter_apply(&mover->adapter, &batch, err));
     return parquet_column_writer_add(mover->writer, &batch, err);
 }
 
@@ -247,7 +247,7 @@ static nv_status move_slice(column_mover *mover, const row_slice *slice, nv_erro
             NV_TRY(route_page(mover, slice, &rows_left, err));
         }
         if (rows_left == rows_before)
-            NV_TRY(move_batch(mover, &rows_left, err));
+            NV_TRY(move_batch(mover, slice, &rows_left, err));
     }
     return reads && ends_row_group(slice) ? column_reader_check_end(reader, err) : NV_OK;
 }

@@ -4,17 +4,14 @@
 
 #include "engine/input_file.h"
 #include "formats/parquet/values.h"
+#include "iceberg/reserved_fields.h"
 
 typedef struct column_scan column_scan;
-
-/* Opens a file for scans alone. It must stay in place until input_file_close, which also follows a failure. */
-NV_MUST_USE nv_status input_file_open_for_scans(input_file *file, const rewrite_input *input,
-                                                const rewrite_environment *environment, nv_error *err);
 
 /* How many stored leaves a field has that is no struct, list or map: 0 for `unknown`, 2 for a variant (its metadata,
  * then its whole value, however the file shreds it), and otherwise 1. */
 size_t column_scan_part_count(const schema_field *field);
-/* `field` may be of any schema, or a row lineage column, which yields inherited values too (R23). `mapping` may be
+/* `field` may be of any schema, or a reserved one; row lineage yields inherited values too (R23). `mapping` may be
  * NULL. Scans of one file may run on different threads, and end before it is closed. */
 NV_MUST_USE nv_status column_scan_open(column_scan **out, const input_file *file, const schema_field *field,
                                        size_t part, const name_mapping *mapping, const rewrite_environment *environment,
@@ -24,7 +21,10 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(column_scan, column_scan_free)
 
 /* The stored type and the highest levels of what the scan yields. */
 const parquet_node *column_scan_node(const column_scan *scan);
-/* The next entries, which begin at most `max_rows` rows, and last until the next call. After the file's last entry,
- * `entry_count` is 0. Batches with the same `column_scan_dictionary_id` index the same dictionary. */
+/* False for a field that the file lacks, whose values are filled in. */
+bool column_scan_is_stored(const column_scan *scan);
+/* The next entries, which begin at most `max_rows` rows (1 or more), and last until the next call. In a repeated column
+ * a row may go on in the next batch. After the file's last entry, `entry_count` is 0. Errors name the file and the
+ * column. Batches with the same `column_scan_dictionary_id` index the same dictionary. */
 NV_MUST_USE nv_status column_scan_next(column_scan *scan, parquet_batch *out, size_t max_rows, nv_error *err);
 int64_t column_scan_dictionary_id(const column_scan *scan);

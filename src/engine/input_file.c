@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-enum { TAIL_GUESS = 256 << 10 };
+enum { TAIL_GUESS = 256 << 10, LARGEST_SCANNED_WHOLE = 1 << 20 };
 
 size_t input_file_first_read(const rewrite_input *input, size_t whole_limit)
 {
@@ -34,6 +34,7 @@ void input_file_close(input_file *file)
     if (file->reading && storage_await(file->store, &file->read, &ignored) != NV_OK)
         file->reading = false;
     nv_arena_free(file->arena);
+    nv_buffer_free(&file->room);
     nv_buffer_free(&file->tail);
     nv_buffer_free(&file->indexes);
     *file = (input_file){0};
@@ -131,7 +132,8 @@ static nv_status read_footer(input_file *file, nv_error *err)
 
 static nv_status resolve_columns(input_file *file, const file_layout *layout, nv_error *err)
 {
-    NV_TRY(projection_build(&file->sources, layout, &file->footer.schema, file->arena, err));
+    projection_target target = {&layout->row, &layout->schema, layout->mapping};
+    NV_TRY(projection_build(&file->sources, &target, file->input, &file->footer, file->arena, err));
     return (int64_t)file->held.size < file->size ? fetch_indexes(file, err) : NV_OK;
 }
 
@@ -143,4 +145,16 @@ nv_status input_file_open(input_file *file, const file_layout *layout, nv_error 
     if (read_footer(file, err) != NV_OK || (layout && resolve_columns(file, layout, err) != NV_OK))
         return input_file_blame(file, NULL, err);
     return NV_OK;
+}
+
+nv_status input_file_open_for_scans(input_file *file, const rewrite_input *input,
+                                    const rewrite_environment *environment, nv_error *err)
+{
+    *file = (input_file){0};
+    nv_buffer room = {.budget = environment->runtime->budget};
+    size_t whole_limit = MIN(environment->memory / 16, LARGEST_SCANNED_WHOLE);
+    NV_TRY(nv_buffer_reset_to(&room, input_file_first_read(input, whole_limit), err));
+    input_file_begin(file, input, room.data, room.size, environment);
+    file->room = room;
+    return input_file_open(file, NULL, err);
 }

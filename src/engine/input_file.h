@@ -1,8 +1,8 @@
 /* One input file, opened. A small one is fetched whole, with one request; of a large one, only the end. */
 #pragma once
 
+#include "engine/layout.h"
 #include "engine/projection.h"
-#include "formats/parquet/footer.h"
 
 typedef struct {
     const rewrite_input *input;
@@ -11,7 +11,8 @@ typedef struct {
     bool reading;
     nv_arena *arena;
     int64_t size;
-    nv_bytes held; /* the end of the file, or all of it */
+    nv_bytes held;  /* the end of the file, or all of it */
+    nv_buffer room; /* for the first request, where the file has its own */
     nv_buffer tail;
     nv_buffer indexes; /* the page index, where `held` lacks it */
     int64_t indexes_offset;
@@ -27,6 +28,9 @@ void input_file_begin(input_file *file, const rewrite_input *input, uint8_t *roo
                       const rewrite_environment *environment);
 /* Awaits it, reads the footer, checks the row count (R3), and resolves the columns unless `layout` is NULL. */
 NV_MUST_USE nv_status input_file_open(input_file *file, const file_layout *layout, nv_error *err);
+/* Both steps at once, for column scans alone. The file must stay in place until it is closed, also after a failure. */
+NV_MUST_USE nv_status input_file_open_for_scans(input_file *file, const rewrite_input *input,
+                                                const rewrite_environment *environment, nv_error *err);
 void input_file_close(input_file *file);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(input_file, input_file_close)
 

@@ -1,8 +1,9 @@
 #include "engine/layout.h"
 
 #include "base/units.h"
-#include "formats/avro/name.h"
+#include "engine/stored_schema.h"
 #include "iceberg/properties.h"
+#include "iceberg/reserved_fields.h"
 
 #define PREFIX "write.parquet."
 
@@ -14,79 +15,6 @@ static const struct {
     {"zstd", CODEC_ZSTD},   {"snappy", CODEC_SNAPPY},   {"gzip", CODEC_GZIP},         {"brotli", CODEC_BROTLI},
     {"lz4", CODEC_LZ4_RAW}, {"lz4_raw", CODEC_LZ4_RAW}, {"uncompressed", CODEC_NONE}, {"none", CODEC_NONE},
 };
-
-static parquet_type decimal_type(const field_type *type)
-{
-    parquet_type stored = {.annotation = PARQUET_DECIMAL, .precision = type->precision, .scale = type->scale};
-    stored.physical = type->precision <= 9 ? PARQUET_INT32 : type->precision <= 18 ? PARQUET_INT64 : PARQUET_FIXED;
-    stored.length = stored.physical == PARQUET_FIXED ? type_decimal_size(type->precision) : 0;
-    return stored;
-}
-
-static bool stored_type_of(parquet_type *out, const field_type *type)
-{
-    static const parquet_type TYPES[] = {
-        [TYPE_BOOLEAN] = {.physical = PARQUET_BOOLEAN},
-        [TYPE_INT] = {.physical = PARQUET_INT32},
-        [TYPE_LONG] = {.physical = PARQUET_INT64},
-        [TYPE_FLOAT] = {.physical = PARQUET_FLOAT},
-        [TYPE_DOUBLE] = {.physical = PARQUET_DOUBLE},
-        [TYPE_DATE] = {.physical = PARQUET_INT32, .annotation = PARQUET_DATE},
-        [TYPE_TIME] = {.physical = PARQUET_INT64, .annotation = PARQUET_TIME, .unit = PARQUET_MICROS},
-        [TYPE_TIMESTAMP] = {.physical = PARQUET_INT64, .annotation = PARQUET_TIMESTAMP, .unit = PARQUET_MICROS},
-        [TYPE_TIMESTAMP_NS] = {.physical = PARQUET_INT64, .annotation = PARQUET_TIMESTAMP, .unit = PARQUET_NANOS},
-        [TYPE_STRING] = {.physical = PARQUET_BYTE_ARRAY, .annotation = PARQUET_STRING},
-        [TYPE_UUID] = {.physical = PARQUET_FIXED, .length = 16, .annotation = PARQUET_UUID},
-        [TYPE_BINARY] = {.physical = PARQUET_BYTE_ARRAY},
-        [TYPE_STRUCT] = {.physical = PARQUET_GROUP},
-        [TYPE_LIST] = {.physical = PARQUET_GROUP, .annotation = PARQUET_LIST},
-        [TYPE_MAP] = {.physical = PARQUET_GROUP, .annotation = PARQUET_MAP},
-    };
-    switch (type->kind) {
-    case TYPE_UNKNOWN:
-    case TYPE_VARIANT:
-    case TYPE_GEOMETRY:
-    case TYPE_GEOGRAPHY: return false;
-    case TYPE_DECIMAL: *out = decimal_type(type); return true;
-    case TYPE_FIXED: *out = (parquet_type){.physical = PARQUET_FIXED, .length = type->length}; return type->length > 0;
-    case TYPE_TIMESTAMPTZ:
-    case TYPE_TIMESTAMPTZ_NS:
-        *out = TYPES[type->kind == TYPE_TIMESTAMPTZ ? TYPE_TIMESTAMP : TYPE_TIMESTAMP_NS];
-        out->utc = true;
-        return true;
-    default: *out = TYPES[type->kind]; return !type_is_nested(type) || type->field_count > 0;
-    }
-}
-
-static nv_status build_children(parquet_node *group, const schema_field *fields, size_t count, nv_arena *arena,
-                                nv_error *err)
-{
-    g_autoptr(json_t) names = json_object();
-    group->children = nv_arena_make(arena, parquet_node, count);
-    group->child_count = count;
-    for (size_t i = 0; i < count; i++) {
-        const schema_field *field = &fields[i];
-        parquet_node *node = &group->children[i];
-        /* Java and PyIceberg store the same names in Parquet as in Avro. */
-        *node = (parquet_node){.name = avro_name_of(field->name, names, arena),
-                               .has_field_id = true,
-                               .field_id = field->id,
-                               .repetition = field->required ? PARQUET_REQUIRED : PARQUET_OPTIONAL};
-        if (!stored_type_of(&node->type, &field->type))
-            return nv_fail(err, NV_UNSUPPORTED, "column \"%s\" has the type %s%s, which neve cannot write", field->path,
-                           type_name(&field->type).text, type_is_nested(&field->type) ? " with no fields" : "");
-        if (field->type.kind == TYPE_LIST || field->type.kind == TYPE_MAP) {
-            node->child_count = 1;
-            node = node->children = nv_arena_make(arena, parquet_node, 1);
-            *node = (parquet_node){.name = field->type.kind == TYPE_LIST ? "list" : "key_value",
-                                   .repetition = PARQUET_REPEATED,
-                                   .type.physical = PARQUET_GROUP};
-        }
-        if (type_is_nested(&field->type))
-            NV_TRY(build_children(node, field->type.fields, field->type.field_count, arena, err));
-    }
-    return NV_OK;
-}
 
 static nv_status read_size(size_t *out, const json_t *properties, const char *key, int64_t fallback, int64_t minimum,
                            nv_error *err)
@@ -186,6 +114,26 @@ size_t file_layout_memory(const file_layout *layout, int64_t input_size)
     return (size_t)MAX(row_group / 2 * 3, row_group + columns + 24 * NV_MB);
 }
 
+static field_type row_type_of(const output_settings *output, nv_arena *arena)
+{
+    size_t count = output->schema->field_count;
+    if (!output->row_lineage)
+        return (field_type){.kind = TYPE_STRUCT, .fields = output->schema->fields, .field_count = count};
+    schema_field *fields = nv_arena_make(arena, schema_field, count + 2);
+    memcpy(fields, output->schema->fields, count * sizeof *fields);
+    fields[count] = FIELD_ROW_ID;
+    fields[count + 1] = FIELD_LAST_UPDATED_SEQUENCE_NUMBER;
+    return (field_type){.kind = TYPE_STRUCT, .fields = fields, .field_count = count + 2};
+}
+
+static const schema_field *field_of(const output_settings *output, const parquet_node *column)
+{
+    int32_t id = stored_column_field_id(column);
+    return id == FIELD_ROW_ID.id                         ? &FIELD_ROW_ID
+           : id == FIELD_LAST_UPDATED_SEQUENCE_NUMBER.id ? &FIELD_LAST_UPDATED_SEQUENCE_NUMBER
+                                                         : table_schema_find_id(output->schema, id);
+}
+
 static nv_status build_columns(file_layout *layout, const parquet_column_options *shared, nv_arena *arena,
                                nv_error *err)
 {
@@ -195,7 +143,7 @@ static nv_status build_columns(file_layout *layout, const parquet_column_options
     layout_column *columns = nv_arena_make(arena, layout_column, layout->schema.column_count);
     parquet_column_options *options = nv_arena_make(arena, parquet_column_options, layout->schema.column_count);
     for (size_t i = 0; i < layout->schema.column_count; i++) {
-        const schema_field *field = table_schema_find_id(output->schema, layout->schema.columns[i]->field_id);
+        const schema_field *field = field_of(output, layout->schema.columns[i]);
         columns[i] = (layout_column){.field = field, .metrics = metrics_modes_find(modes, field->id)};
         options[i] = *shared;
         options[i].node = layout->schema.columns[i];
@@ -229,10 +177,8 @@ nv_status file_layout_build(const file_layout **out, const output_settings *outp
 
     file_layout *layout = nv_arena_make(arena, file_layout, 1);
     layout->output = output;
-    parquet_node *root = layout->schema.root = nv_arena_make(arena, parquet_node, 1);
-    *root = (parquet_node){.name = "table", .type.physical = PARQUET_GROUP};
-    NV_TRY(build_children(root, output->schema->fields, output->schema->field_count, arena, err));
-    NV_TRY(parquet_schema_link(&layout->schema, arena, err));
+    layout->row = row_type_of(output, arena);
+    NV_TRY(stored_schema_build(&layout->schema, &layout->row, arena, err));
     NV_TRY(name_mapping_from_properties(&layout->mapping, properties, arena, err));
 
     parquet_column_options shared = {0};

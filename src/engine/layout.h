@@ -13,7 +13,8 @@ typedef struct {
 
 typedef struct {
     const output_settings *output;
-    parquet_schema schema; /* the children of a struct's node are in the order of its fields */
+    field_type row; /* a struct of the table's fields, and those of row lineage */
+    parquet_schema schema;
     parquet_file_options file;
     const layout_column *columns; /* one for each of the schema's */
     const name_mapping *mapping;  /* or NULL */

@@ -1,10 +1,14 @@
 #include "engine/projection.h"
 
+#include "iceberg/reserved_fields.h"
+
 /* The table's schema, the output's and the file's are walked together. On the way down, `levels[d]` is the output's
  * definition level for an entry whose level in the file is `d`, for every `d` at which some ancestor is null or empty.
  */
 typedef struct {
-    const file_layout *layout;
+    const projection_target *target;
+    const rewrite_input *input;
+    const parquet_footer *footer;
     column_source *sources;
     uint8_t levels[PARQUET_MAX_DEPTH + 1];
     nv_arena *arena;
@@ -17,12 +21,12 @@ static nv_status fail_mismatch(const projector *walk, const schema_field *field)
                    type_name(&field->type).text);
 }
 
-static const value *identity_value(const output_settings *output, const schema_field *field)
+static const value *identity_value(const rewrite_input *input, const schema_field *field)
 {
-    for (size_t i = 0; i < output->spec->field_count; i++) {
-        const partition_field *part = &output->spec->fields[i];
+    for (size_t i = 0; input->spec && i < input->spec->field_count; i++) {
+        const partition_field *part = &input->spec->fields[i];
         if (part->source_id == field->id && part->transform.kind == TRANSFORM_IDENTITY)
-            return &output->partition[i];
+            return &input->partition[i];
     }
     return NULL;
 }
@@ -32,7 +36,7 @@ static nv_status project_absent(projector *walk, const schema_field *field, cons
                                 const parquet_node *parent)
 {
     value constant = {0};
-    const value *partition = identity_value(walk->layout->output, field);
+    const value *partition = identity_value(walk->input, field);
     if (partition)
         constant = *partition;
     else if (field->initial_default && type_is_nested(&field->type))
@@ -97,7 +101,7 @@ static nv_status project_struct(projector *walk, const schema_field *fields, con
     int32_t *ids = nv_arena_make(walk->arena, int32_t, group->child_count);
     for (size_t i = 0; i < group->child_count; i++) {
         const parquet_node *child = &group->children[i];
-        if (!child->has_field_id && !walk->layout->mapping) {
+        if (!child->has_field_id && !walk->target->mapping) {
             nv_error_set(walk->err, NV_REFUSED, "its column \"%s\" has no field id, and the table has no name mapping",
                          child->name);
             nv_error_set_hint(walk->err, "Set the table property schema.name-mapping.default.");
@@ -116,7 +120,7 @@ static nv_status project_struct(projector *walk, const schema_field *fields, con
             node = ids[k] == fields[i].id ? &group->children[k] : node;
         }
         /* The partition value comes before the name mapping (R20). */
-        if (!node || (!node->has_field_id && identity_value(walk->layout->output, &fields[i])))
+        if (!node || (!node->has_field_id && identity_value(walk->input, &fields[i])))
             NV_TRY(project_absent(walk, &fields[i], &out->children[i], group));
         else if (node->repetition == PARQUET_REPEATED && fields[i].type.kind != TYPE_LIST)
             return fail_mismatch(walk, &fields[i]);
@@ -209,16 +213,53 @@ static nv_status project_field(projector *walk, const schema_field *field, const
     return project_struct(walk, field->type.fields, out, node, names);
 }
 
-nv_status projection_build(const column_source **out, const file_layout *layout, const parquet_schema *file_schema,
-                           nv_arena *arena, nv_error *err)
+static bool may_hold_nulls(const parquet_footer *footer, const parquet_node *column)
 {
+    for (size_t i = 0; column->definition_level > 0 && i < footer->row_group_count; i++) {
+        if (!footer->trusted[column->first_column] ||
+            footer->row_groups[i].chunks[column->first_column].statistics.null_count != 0)
+            return true;
+    }
+    return false;
+}
+
+/* Without a first row id, a file's rows have no lineage but what it stores (R23). */
+static nv_status inherit_lineage(projector *walk, const parquet_node *out)
+{
+    static const uint8_t SAME_LEVELS[] = {0, 1};
+    const rewrite_input *input = walk->input;
+    column_source *source = &walk->sources[out->first_column];
+    if (!input->first_row_id.present || (!source->absent && !may_hold_nulls(walk->footer, source->column)))
+        return NV_OK;
+    if (input->first_row_id.value < 0 || input->first_row_id.value > INT64_MAX - walk->footer->row_count)
+        return nv_fail(walk->err, NV_CORRUPT, "its manifest gives it an impossible first row id");
+    bool is_row_id = out->field_id == FIELD_ROW_ID.id;
+    source->inherits = is_row_id ? INHERIT_CONSTANT_PLUS_POSITION : INHERIT_CONSTANT;
+    source->constant = value_of_integer(is_row_id ? input->first_row_id.value : input->data_sequence_number);
+    if (source->absent && !is_row_id)
+        source->levels = &SAME_LEVELS[1];
+    else if (!source->levels) /* stated levels keep pages from being spliced with their nulls */
+        source->levels = SAME_LEVELS;
+    return NV_OK;
+}
+
+nv_status projection_build(const column_source **out, const projection_target *target, const rewrite_input *input,
+                           const parquet_footer *footer, nv_arena *arena, nv_error *err)
+{
+    const parquet_node *root = target->schema->root;
     projector walk = {
-        .layout = layout,
-        .sources = nv_arena_make(arena, column_source, layout->schema.column_count),
+        .target = target,
+        .input = input,
+        .footer = footer,
+        .sources = nv_arena_make(arena, column_source, root->column_count),
         .arena = arena,
         .err = err,
     };
     *out = walk.sources;
-    return project_struct(&walk, layout->output->schema->fields, layout->schema.root, file_schema->root,
-                          layout->mapping);
+    NV_TRY(project_struct(&walk, target->row->fields, root, footer->schema.root, target->mapping));
+    for (size_t i = 0; i < root->child_count; i++) {
+        if (field_is_lineage(root->children[i].field_id))
+            NV_TRY(inherit_lineage(&walk, &root->children[i]));
+    }
+    return NV_OK;
 }

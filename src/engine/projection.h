@@ -2,10 +2,15 @@
 #pragma once
 
 #include "engine/conversion.h"
-#include "engine/layout.h"
+#include "engine/source.h"
+#include "formats/parquet/footer.h"
+#include "iceberg/name_mapping.h"
 
 /* In `levels`: a null where the table requires a value. */
 enum { LEVEL_FORBIDDEN = UINT8_MAX };
+
+/* What a null row lineage value stands for (R23). */
+typedef enum { INHERIT_NOTHING, INHERIT_CONSTANT, INHERIT_CONSTANT_PLUS_POSITION } inheritance;
 
 typedef struct {
     /* The file's column. When the file lacks the field, it is a relative whose levels show where the nearest common
@@ -13,12 +18,21 @@ typedef struct {
     const parquet_node *column;
     bool absent;
     value constant; /* of an absent field, wherever its parent is present; may be null */
+    inheritance inherits;
     conversion_kind conversion;
     /* The output's definition level for each of `column`'s, or for level 0 without one. NULL if they are the same. */
     const uint8_t *levels;
     uint8_t parent_repetition; /* entries of a relative that repeat deeper than this are not the field's */
 } column_source;
 
-/* `*out` has one source for each of the layout's columns. A file that cannot be read as the table is NV_REFUSED. */
-NV_MUST_USE nv_status projection_build(const column_source **out, const file_layout *layout,
-                                       const parquet_schema *file_schema, nv_arena *arena, nv_error *err);
+/* What a file is read as. */
+typedef struct {
+    const field_type *row;
+    const parquet_schema *schema; /* in which `row` is stored */
+    const name_mapping *mapping;  /* or NULL */
+} projection_target;
+
+/* `*out` has one source for each of the target's columns. A file that cannot be read as the table is NV_REFUSED. */
+NV_MUST_USE nv_status projection_build(const column_source **out, const projection_target *target,
+                                       const rewrite_input *input, const parquet_footer *footer, nv_arena *arena,
+                                       nv_error *err);

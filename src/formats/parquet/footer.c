@@ -179,6 +179,7 @@ static nv_status read_row_groups(parquet_footer *footer, nv_cursor *in, thrift_t
     footer->row_count = 0;
     for (size_t i = 0; i < footer->row_group_count; i++) {
         NV_TRY(read_row_group(&footer->row_groups[i], in, &footer->schema, data_end, arena, err));
+        footer->row_groups[i].first_position = footer->row_count;
         if (__builtin_add_overflow(footer->row_count, footer->row_groups[i].row_count, &footer->row_count))
             return fail_corrupt(err);
     }

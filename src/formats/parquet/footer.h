@@ -23,6 +23,7 @@ typedef struct {
 } parquet_chunk;
 
 typedef struct {
+    int64_t first_position; /* of its rows in the file */
     int64_t row_count;
     parquet_chunk *chunks; /* one for each column */
 } parquet_row_group;

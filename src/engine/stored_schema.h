@@ -1,0 +1,10 @@
+/* The Parquet schema in which neve stores a table's fields (R21, P10). */
+#pragma once
+
+#include "formats/parquet/schema.h"
+#include "iceberg/type.h"
+
+/* `row` is a struct. The children of a struct's node are in the order of its fields. */
+NV_MUST_USE nv_status stored_schema_build(parquet_schema *out, const field_type *row, nv_arena *arena, nv_error *err);
+/* The field that a column of such a schema stores, or stores a part of. */
+int32_t stored_column_field_id(const parquet_node *column);
