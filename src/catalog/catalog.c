@@ -54,6 +54,16 @@ nv_status catalog_load(catalog *self, const table_metadata **out, const table_na
 
 nv_status catalog_check_writable(catalog *self, const table_metadata *metadata, nv_error *err)
 {
+    if (storage_is_mapped(self->io->store)) {
+        nv_error_set(err, NV_REFUSED, "a table that is read through --map-prefix is read-only");
+        nv_error_set_hint(err, "Its metadata still names the old location. --dry-run shows what would be done.");
+        return NV_REFUSED;
+    }
+    if (metadata->oversized_id)
+        return nv_fail(err, NV_REFUSED,
+                       "the table is read-only: its metadata breaks the format, since snapshot id %s does not fit a "
+                       "signed 64-bit integer",
+                       metadata->oversized_id);
     return self->operations->check_writable ? self->operations->check_writable(self, metadata, err) : NV_OK;
 }
 

@@ -48,14 +48,16 @@ typedef struct {
     const char *location;
     int64_t version;
     int64_t modified_ms;
+    size_t file_count;
 } newest_file;
 
 static nv_status keep_newest(void *context, const storage_entry *entry, nv_error *err G_GNUC_UNUSED)
 {
     newest_file *newest = context;
     int64_t version = metadata_name_version(entry->location);
-    if (version < 0 || strchr(entry->location + newest->folder_length + 1, '/'))
+    if (!metadata_name_matches(entry->location) || strchr(entry->location + newest->folder_length + 1, '/'))
         return NV_OK;
+    newest->file_count++;
     if (!newest->location || version > newest->version ||
         (version == newest->version && entry->modified_ms > newest->modified_ms)) {
         newest->location = nv_arena_text(newest->arena, entry->location);
@@ -91,7 +93,8 @@ static nv_status find_current(const char **out, const filesystem_catalog *self, 
     }
     newest_file newest = {.folder_length = strlen(self->metadata_folder), .arena = arena};
     NV_TRY(storage_list(self->base.io->store, self->metadata_folder, keep_newest, &newest, err));
-    if (!newest.location)
+    /* Without numbers, only a file that stands alone is known to be the newest. */
+    if (!newest.location || (newest.version < 0 && newest.file_count > 1))
         return nv_fail(err, NV_NOT_FOUND, "there is no table at this location: %s holds no numbered metadata file",
                        self->metadata_folder);
     *out = newest.location;
@@ -129,6 +132,9 @@ static nv_status filesystem_check_writable(catalog *base, const table_metadata *
         nv_error_set_hint(err, "Name the table in its catalog, or give the folder of a filesystem table.");
         return NV_REFUSED;
     }
+    if (metadata_name_version(metadata->metadata_location) < 0)
+        return nv_fail(err, NV_REFUSED, "the table is read-only: its metadata file %s has no version number",
+                       location_name(metadata->metadata_location));
     if (!has_version_name(metadata->metadata_location)) {
         nv_error_set(err, NV_REFUSED, "the table belongs to a catalog, so it is read-only when opened by location");
         nv_error_set_hint(err, "Name the table in its catalog, with --uri or --catalog.");

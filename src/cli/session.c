@@ -4,6 +4,7 @@
 #include "cli/echo.h"
 #include "cli/machine.h"
 #include "storage/local.h"
+#include "storage/mapped.h"
 
 #include <errno.h>
 
@@ -34,6 +35,18 @@ static nv_status read_memory(int64_t *out, const arguments *args, nv_error *err)
     return NV_OK;
 }
 
+static nv_status open_storage(storage **out, const session *run, nv_error *err)
+{
+    const word_list *given = &run->args->options[OPTION_MAP_PREFIX];
+    prefix_mapping *mappings = nv_arena_make(run->arena, prefix_mapping, given->count);
+    for (size_t i = 0; i < given->count; i++)
+        NV_TRY_IN(prefix_mapping_parse(&mappings[i], given->items[i], run->arena, err), err, "--map-prefix");
+    *out = nv_arena_own(run->arena, local_storage_new(), (GDestroyNotify)storage_free);
+    if (given->count > 0)
+        *out = nv_arena_own(run->arena, mapped_storage_new(*out, mappings, given->count), (GDestroyNotify)storage_free);
+    return NV_OK;
+}
+
 nv_status session_start(session *run, nv_error *err)
 {
     machine_share share = machine_default_share("/");
@@ -47,7 +60,8 @@ nv_status session_start(session *run, nv_error *err)
     nv_budget_init(&run->budget, (size_t)share.memory);
     run->runtime.budget = &run->budget;
     run->runtime.pool = nv_arena_own(run->arena, nv_pool_new((unsigned)share.threads), (GDestroyNotify)nv_pool_free);
-    storage *store = nv_arena_own(run->arena, local_storage_new(), (GDestroyNotify)storage_free);
+    storage *store;
+    NV_TRY(open_storage(&store, run, err));
     run->io = table_io_new(&run->runtime, store, run->arena);
     return NV_OK;
 }

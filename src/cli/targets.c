@@ -3,6 +3,8 @@
 #include "base/units.h"
 #include "catalog/filesystem.h"
 #include "catalog/metadata_name.h"
+#include "cli/echo.h"
+#include "cli/moved_table.h"
 #include "cli/table_match.h"
 
 #define DEFAULT_CATALOG "default"
@@ -91,15 +93,16 @@ static nv_status open_catalog(resolver *self, nv_error *err)
     return NV_OK;
 }
 
-static void add_target(resolver *self, catalog *source, table_name name)
+static void add_target(resolver *self, catalog *source, const catalog_entry *entry)
 {
-    *NV_ARENA_PUSH(self->run->arena, self->out->items, self->out->count) = (target){source, name};
+    *NV_ARENA_PUSH(self->run->arena, self->out->items, self->out->count) =
+        (target){source, entry->name, entry->metadata_location};
 }
 
 static void add_entry(resolver *self, size_t index)
 {
     if (!self->taken[index])
-        add_target(self, self->catalog, self->listing.entries[index].name);
+        add_target(self, self->catalog, &self->listing.entries[index]);
     self->taken[index] = true;
 }
 
@@ -115,7 +118,7 @@ static nv_status add_location(resolver *self, const char *location, nv_error *er
             return NV_OK;
     }
     neighbours_add_catalog(self->out->neighbours, source);
-    add_target(self, source, name);
+    add_target(self, source, &listing.entries[0]);
     return NV_OK;
 }
 
@@ -178,6 +181,25 @@ static void show_progress(void *context, const char *stage, int64_t done, int64_
     progress_show(&turn->run->progress, turn->context.name.text, stage, done, total);
 }
 
+static bool may_lack_files(const json_t *report)
+{
+    const json_t *first_step = json_array_get(json_object_get(report, "operations"), 0);
+    return json_object_get(report, "error") || json_is_false(json_object_get(report, "ok")) ||
+           json_is_null(json_object_get(first_step, "before"));
+}
+
+static void suggest_mapping(const target *table, const table_turn *turn)
+{
+    const char *mapping = moved_table_find_mapping(table, turn->run->io, turn->arena);
+    if (!mapping)
+        return;
+    mapping = echo_without_secrets(mapping, turn->arena);
+    json_object_set_new(turn->report, "map_prefix", nv_json_text(mapping));
+    session_complain(
+        turn->run, table->name.text, "the table was moved or copied, and its metadata names the old location",
+        nv_arena_printf(turn->arena, "To read it, add --map-prefix %s", echo_as_shell_word(mapping, turn->arena)));
+}
+
 nv_status targets_visit(const target_list *targets, session *run, table_visitor visit, void *context, nv_error *err)
 {
     for (size_t i = 0; i < targets->count; i++) {
@@ -198,6 +220,8 @@ nv_status targets_visit(const target_list *targets, session *run, table_visitor 
         };
         if (visit(context, &turn, err) != NV_OK)
             session_fail(run, turn.report, err);
+        if (may_lack_files(turn.report))
+            suggest_mapping(table, &turn);
     }
     progress_hide(&run->progress);
     return NV_OK;

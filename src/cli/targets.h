@@ -6,6 +6,7 @@
 typedef struct {
     catalog *catalog;
     table_name name;
+    const char *metadata_location; /* when it was listed; may be NULL */
 } target;
 
 typedef struct {

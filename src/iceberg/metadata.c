@@ -4,6 +4,7 @@
 #include "base/random.h"
 #include "base/units.h"
 #include "formats/codec.h"
+#include "iceberg/metadata_text.h"
 #include "iceberg/properties.h"
 
 enum { LAST_UNUSED_PARTITION_ID = 999 };
@@ -12,10 +13,10 @@ static nv_status decode(json_t **out, nv_bytes stored, nv_budget *budget, nv_err
 {
     /* Names are no guide: writers have put `.gz` in two places, or nowhere. */
     if (stored.size < 2 || stored.data[0] != 0x1f || stored.data[1] != 0x8b)
-        return nv_json_parse(out, stored, err);
+        return metadata_text_parse(out, stored, budget, err);
     g_auto(nv_buffer) unpacked = {.budget = budget};
     NV_TRY(codec_decompress_unsized(&unpacked, NV_GB, CODEC_GZIP, stored, err));
-    return nv_json_parse(out, nv_buffer_bytes(&unpacked), err);
+    return metadata_text_parse(out, nv_buffer_bytes(&unpacked), budget, err);
 }
 
 nv_status table_metadata_read_json(json_t **out, int64_t *file_size, const table_io *io, const char *location,

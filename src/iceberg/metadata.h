@@ -50,6 +50,8 @@ typedef struct {
     const char *metadata_location; /* NULL until it is stored */
     int64_t file_size;             /* as stored, or 0 */
 
+    const char *oversized_id; /* a snapshot id beyond 63 bits, or NULL: such a table can be read, but not written */
+
     int format_version;
     const char *uuid; /* may be NULL in v1 */
     const char *location;

@@ -1,6 +1,8 @@
 /* Builds and checks the view of a metadata document. */
 #include "iceberg/metadata.h"
 
+#include "iceberg/metadata_text.h"
+
 #include <inttypes.h>
 #include <stdlib.h>
 
@@ -13,6 +15,25 @@ static nv_status need_time(int64_t *out, const json_t *object, const char *key, 
     if (*out < -INT64_MAX / 4 || *out > INT64_MAX / 4)
         return nv_fail(err, NV_CORRUPT, "\"%s\" is out of range", key);
     return NV_OK;
+}
+
+/* A writer that draws unsigned ids breaks the format, but leaves no doubt about which snapshot it means. */
+static nv_status need_snapshot_id(int64_t *out, table_metadata *metadata, const json_t *object, const char *key,
+                                  nv_error *err)
+{
+    const char *digits = json_string_value(json_object_get(object, key));
+    if (!digits || !metadata_text_oversized_id(out, digits) || *out == NO_SNAPSHOT)
+        return nv_json_need_int(out, object, key, err);
+    metadata->oversized_id = digits;
+    return NV_OK;
+}
+
+static nv_status maybe_snapshot_id(int64_t *out, table_metadata *metadata, const json_t *object, const char *key,
+                                   nv_error *err)
+{
+    const json_t *member = json_object_get(object, key);
+    *out = NO_SNAPSHOT;
+    return !member || json_is_null(member) ? NV_OK : need_snapshot_id(out, metadata, object, key, err);
 }
 
 static nv_status parse_identity(table_metadata *metadata, nv_arena *arena, nv_error *err)
@@ -107,12 +128,11 @@ static nv_status parse_specs(table_metadata *metadata, nv_arena *arena, nv_error
     return metadata->spec ? NV_OK : nv_fail(err, NV_CORRUPT, "the default partition spec, %d, is missing", default_id);
 }
 
-static nv_status parse_snapshot(table_snapshot *snapshot, const json_t *json, nv_error *err)
+static nv_status parse_snapshot(table_snapshot *snapshot, table_metadata *metadata, const json_t *json, nv_error *err)
 {
     json_t *summary = NULL;
-    snapshot->parent_id = NO_SNAPSHOT;
-    NV_TRY(nv_json_need_int(&snapshot->id, json, "snapshot-id", err));
-    NV_TRY(nv_json_maybe_int(&snapshot->parent_id, json, "parent-snapshot-id", err));
+    NV_TRY(need_snapshot_id(&snapshot->id, metadata, json, "snapshot-id", err));
+    NV_TRY(maybe_snapshot_id(&snapshot->parent_id, metadata, json, "parent-snapshot-id", err));
     NV_TRY(nv_json_maybe_int(&snapshot->sequence_number, json, "sequence-number", err));
     NV_TRY(need_time(&snapshot->timestamp_ms, json, "timestamp-ms", err));
     NV_TRY(optional_int_from_json(&snapshot->schema_id, json, "schema-id", err));
@@ -162,7 +182,7 @@ static nv_status parse_snapshots(table_metadata *metadata, nv_arena *arena, nv_e
     table_snapshot *snapshots = nv_arena_make(arena, table_snapshot, count);
     const table_snapshot **by_id = nv_arena_make(arena, const table_snapshot *, count);
     for (size_t i = 0; i < count; i++) {
-        NV_TRY_IN(parse_snapshot(&snapshots[i], json_array_get(list, i), err), err, "snapshot %" PRId64,
+        NV_TRY_IN(parse_snapshot(&snapshots[i], metadata, json_array_get(list, i), err), err, "snapshot %" PRId64,
                   snapshots[i].id);
         if (metadata->format_version > 1 && snapshots[i].sequence_number > metadata->last_sequence_number)
             return nv_fail(err, NV_CORRUPT, "snapshot %" PRId64 " has a sequence number beyond the table's last one",
@@ -180,10 +200,10 @@ static nv_status parse_snapshots(table_metadata *metadata, nv_arena *arena, nv_e
     return check_ancestry(metadata, err);
 }
 
-static nv_status parse_ref(snapshot_ref *ref, const json_t *json, nv_error *err)
+static nv_status parse_ref(snapshot_ref *ref, table_metadata *metadata, const json_t *json, nv_error *err)
 {
     const char *type;
-    NV_TRY(nv_json_need_int(&ref->snapshot_id, json, "snapshot-id", err));
+    NV_TRY(need_snapshot_id(&ref->snapshot_id, metadata, json, "snapshot-id", err));
     NV_TRY(nv_json_need_text(&type, json, "type", err));
     ref->is_tag = g_ascii_strcasecmp(type, "tag") == 0;
     if (!ref->is_tag && g_ascii_strcasecmp(type, "branch") != 0)
@@ -196,16 +216,16 @@ static nv_status parse_ref(snapshot_ref *ref, const json_t *json, nv_error *err)
 static nv_status parse_refs(table_metadata *metadata, nv_arena *arena, nv_error *err)
 {
     json_t *members = NULL;
-    int64_t current_id = NO_SNAPSHOT;
+    int64_t current_id;
     NV_TRY(nv_json_maybe_object(&members, metadata->json, "refs", err));
-    NV_TRY(nv_json_maybe_int(&current_id, metadata->json, "current-snapshot-id", err));
+    NV_TRY(maybe_snapshot_id(&current_id, metadata, metadata->json, "current-snapshot-id", err));
     snapshot_ref *refs = nv_arena_make(arena, snapshot_ref, json_object_size(members) + 1);
     metadata->refs = refs;
     const char *name;
     json_t *member;
     json_object_foreach (members, name, member) {
         refs[metadata->ref_count].name = name;
-        NV_TRY_IN(parse_ref(&refs[metadata->ref_count++], member, err), err, "ref %s", name);
+        NV_TRY_IN(parse_ref(&refs[metadata->ref_count++], metadata, member, err), err, "ref %s", name);
     }
 
     const snapshot_ref *main_ref = table_metadata_ref(metadata, MAIN_BRANCH);
@@ -231,7 +251,7 @@ static nv_status parse_statistics(table_metadata *metadata, nv_arena *arena, nv_
         for (size_t i = 0; i < json_array_size(list); i++) {
             const json_t *json = json_array_get(list, i);
             statistics_file file = {.of_partitions = kind == 1};
-            NV_TRY_IN(nv_json_need_int(&file.snapshot_id, json, "snapshot-id", err), err, "%s", KEYS[kind]);
+            NV_TRY_IN(need_snapshot_id(&file.snapshot_id, metadata, json, "snapshot-id", err), err, "%s", KEYS[kind]);
             NV_TRY_IN(nv_json_need_text(&file.path, json, "statistics-path", err), err, "%s", KEYS[kind]);
             NV_TRY_IN(nv_json_maybe_int(&file.file_size, json, "file-size-in-bytes", err), err, "%s", KEYS[kind]);
             *NV_ARENA_PUSH(arena, files, metadata->statistics_count) = file;
@@ -248,7 +268,7 @@ static nv_status parse_snapshot_log(table_metadata *metadata, nv_arena *arena, n
     snapshot_log_entry *log = nv_arena_make(arena, snapshot_log_entry, json_array_size(list));
     for (size_t i = 0; i < json_array_size(list); i++) {
         NV_TRY(need_time(&log[i].timestamp_ms, json_array_get(list, i), "timestamp-ms", err));
-        NV_TRY(nv_json_need_int(&log[i].snapshot_id, json_array_get(list, i), "snapshot-id", err));
+        NV_TRY(need_snapshot_id(&log[i].snapshot_id, metadata, json_array_get(list, i), "snapshot-id", err));
     }
     metadata->snapshot_log = log;
     metadata->snapshot_log_count = json_array_size(list);

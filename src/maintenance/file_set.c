@@ -101,7 +101,7 @@ nv_status file_set_add(file_set *set, const char *location, nv_error *err)
     if (position == set->prefix_count)
         *NV_ARENA_PUSH(set->arena, set->prefixes, set->prefix_count) = prefix_of(set, location, parts);
     NV_TRY(nv_key_set_add(&set->keys, FIRST_PREFIX + position, collapsed(set, parts.path), NULL, err));
-    if (!location_local_path(location))
+    if (!storage_is_local(set->store, location))
         return NV_OK;
 
     storage_entry entry;
@@ -132,7 +132,7 @@ nv_status file_set_find(file_match *out, file_set *set, const char *location, nv
         if (!out->other_prefix)
             return NV_OK;
     }
-    if (!location_local_path(location))
+    if (!storage_is_local(set->store, location))
         return NV_OK;
 
     storage_entry entry;

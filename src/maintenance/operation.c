@@ -111,11 +111,8 @@ void operation_progress(const operation_context *context, const char *stage, int
 
 nv_status operation_check_format(const table_metadata *metadata, nv_error *err)
 {
-    if (metadata->format_version > 2)
-        return nv_fail(err, NV_UNSUPPORTED,
-                       "the table is in format v%d, whose row lineage and deletion vectors neve cannot yet maintain",
-                       metadata->format_version);
-    if (property_text(metadata->properties, "encryption.key-id", NULL))
+    if (property_text(metadata->properties, "encryption.key-id", NULL) ||
+        json_array_size(json_object_get(metadata->json, "encryption-keys")) > 0)
         return nv_fail(err, NV_UNSUPPORTED, "the table is encrypted, and neve cannot read or write encrypted files");
     return NV_OK;
 }
@@ -123,5 +120,8 @@ nv_status operation_check_format(const table_metadata *metadata, nv_error *err)
 nv_status operation_check_table(const operation_context *context, const table_metadata *metadata, nv_error *err)
 {
     NV_TRY(operation_check_format(metadata, err));
+    /* A copy is read through a mapping to learn what the original needs. */
+    if (context->dry_run && storage_is_mapped(context->io->store))
+        return NV_OK;
     return catalog_check_writable(context->catalog, metadata, err);
 }

@@ -71,8 +71,8 @@ int64_t operation_now_ms(const operation_context *context);
 int64_t operation_monotonic_ms(const operation_context *context);
 void operation_progress(const operation_context *context, const char *stage, int64_t done, int64_t total);
 
-/* NV_REFUSED or NV_UNSUPPORTED, with the reason, for a table that no operation may change: one that is read-only,
- * encrypted or in format v3. A dry run refuses it too. */
+/* NV_REFUSED or NV_UNSUPPORTED, with the reason, for a table that no operation may change: one that is read-only or
+ * encrypted. A dry run refuses it too, unless it reads through a prefix mapping. */
 NV_MUST_USE nv_status operation_check_table(const operation_context *context, const table_metadata *metadata,
                                             nv_error *err);
 /* The part of that which depends on the table alone, and not on how it was opened. */

@@ -1,9 +1,22 @@
 #include "storage/storage.h"
 
+#include "storage/location.h"
+
 void storage_free(storage *store)
 {
     if (store)
         store->operations->free(store);
+}
+
+bool storage_is_mapped(const storage *store)
+{
+    return store->operations->place_of != NULL;
+}
+
+bool storage_is_local(const storage *store, const char *location)
+{
+    g_autofree char *place = storage_is_mapped(store) ? store->operations->place_of(store, location) : NULL;
+    return location_local_path(place ? place : location) != NULL;
 }
 
 void storage_submit(storage *store, storage_read *read)

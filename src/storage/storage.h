@@ -20,6 +20,7 @@ typedef struct storage_read {
         struct storage_read *next;
         int state;
         int error_code;
+        const char *unmapped_location;
     } pending;
 } storage_read;
 
@@ -52,6 +53,8 @@ typedef struct {
     nv_status (*list)(storage *store, const char *folder, storage_visitor visit, void *context, nv_error *err);
     nv_status (*remove)(storage *store, const char *location, nv_error *err);
     void (*free)(storage *store);
+    /* Only in a store that maps prefixes: where it looks for `location`. The caller frees the result. */
+    char *(*place_of)(const storage *store, const char *location);
 } storage_operations;
 
 struct storage {
@@ -60,6 +63,11 @@ struct storage {
 
 void storage_free(storage *store);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(storage, storage_free)
+
+/* Whether it reads through a prefix mapping, and so changes nothing (C15). */
+bool storage_is_mapped(const storage *store);
+/* Whether it finds `location` on this machine, where a file can have several names. */
+bool storage_is_local(const storage *store, const char *location);
 
 /* Every submitted read must be awaited, once, even after another has failed. */
 void storage_submit(storage *store, storage_read *read);
