@@ -6,9 +6,9 @@
 #define OPTIONS(...) ((const option_id[]){__VA_ARGS__, OPTION_NONE})
 #define EXAMPLES(...) ((const char *const[]){__VA_ARGS__, NULL})
 
-#define MAINTAIN_OPTIONS                                                                                       \
-    OPTIONS(OPTION_ALL, OPTION_EXPIRE_OLDER_THAN, OPTION_RETAIN_LAST, OPTION_ORPHANS_OLDER_THAN, OPTION_FORCE, \
-            OPTION_STRATEGY, OPTION_TARGET_SIZE, OPTION_WHERE, OPTION_VERIFY, OPTION_SETTING)
+#define MAINTAIN_OPTIONS                                                                                        \
+    OPTIONS(OPTION_ALL, OPTION_EXPIRE_OLDER_THAN, OPTION_RETAIN_LAST, OPTION_READER, OPTION_ORPHANS_OLDER_THAN, \
+            OPTION_FORCE, OPTION_STRATEGY, OPTION_TARGET_SIZE, OPTION_WHERE, OPTION_VERIFY, OPTION_SETTING)
 
 static const command COMMANDS[] = {
     {
@@ -91,7 +91,7 @@ static const command COMMANDS[] = {
         .description = "Drops the snapshots that are past their retention, then deletes the files that no other "
                        "snapshot uses. The retention is the table's own, or else 7 days and the last 10 snapshots. "
                        "Deleted files cannot be brought back.",
-        .options = OPTIONS(OPTION_ALL, OPTION_OLDER_THAN, OPTION_RETAIN_LAST, OPTION_SETTING),
+        .options = OPTIONS(OPTION_ALL, OPTION_OLDER_THAN, OPTION_RETAIN_LAST, OPTION_READER, OPTION_SETTING),
         .examples = EXAMPLES("neve expire sales.orders --dry-run --uri sqlite:///catalog.db",
                              "neve expire sales.orders --older-than 36h --retain-last 1 --uri sqlite:///catalog.db"),
         .steps = 1U << STEP_EXPIRE,

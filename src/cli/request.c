@@ -45,6 +45,15 @@ static nv_status apply_shorthands(maintenance_request *request, const arguments 
     return NV_OK;
 }
 
+static nv_status apply_readers(retention_options *retention, const word_list *readers, nv_error *err)
+{
+    for (size_t i = 0; i < readers->count; i++)
+        NV_TRY_IN(lagging_reader_check(readers->items[i], err), err, "--reader");
+    retention->readers = readers->items;
+    retention->reader_count = readers->count;
+    return NV_OK;
+}
+
 static nv_status fail_unknown_setting(const command *which, const char *name, nv_error *err)
 {
     suggestion search = {.typed = name};
@@ -86,5 +95,6 @@ nv_status request_from_arguments(maintenance_request *out, const arguments *args
     for (size_t i = 0; i < settings->count; i++)
         NV_TRY(apply_setting(out, args->command, settings->items[i], err));
     NV_TRY(apply_shorthands(out, args, err));
+    NV_TRY(apply_readers(&out->expire.retention, &args->options[OPTION_READER], err));
     return maintenance_request_check(out, now_ms, err);
 }

@@ -6,6 +6,8 @@
 #include "maintenance/expire/unused_layout.h"
 #include "maintenance/removal.h"
 
+#include <inttypes.h>
+
 #define MEMBER(name) offsetof(expire_options, name)
 
 static const setting SETTINGS[] = {
@@ -178,13 +180,37 @@ static nv_status commit_and_delete(operation_result *out, expiry *run, nv_error 
                    nv_format_counted((int64_t)run->last.count, "snapshot").text);
 }
 
+static void note_readers(operation_result *out, const retention_plan *plan, const table_metadata *metadata)
+{
+    json_t *readers = json_array();
+    json_object_set_new(out->details, "readers", readers);
+    operation_count(out, "kept_for_readers", (int64_t)plan->counts[KEEP_READER]);
+    for (const reader_hold *hold = plan->holds; hold < plan->holds + plan->hold_count; hold++) {
+        const lagging_reader *reader = &hold->reader;
+        nv_label kept = nv_format_counted((int64_t)hold->snapshot_count, "snapshot");
+        json_array_append_new(readers, json_pack("{so so sI so}", "name", nv_json_text(reader->name), "position",
+                                                 nv_json_text(reader->position), "kept_snapshots",
+                                                 (json_int_t)hold->snapshot_count, "oldest_kept_snapshot_id",
+                                                 hold->oldest ? json_integer(hold->oldest->id) : json_null()));
+        if (lagging_reader_is_lost(reader, metadata))
+            operation_note(out,
+                           "Reader %s is declared at snapshot %s, which the table does not have. No branch loses a "
+                           "snapshot until that is corrected or removed.",
+                           reader->name, reader->position);
+        else if (hold->oldest)
+            operation_note(out, "Kept %s for reader %s (declared as %s), back to %" PRId64 " of %s.", kept.text,
+                           reader->name, reader->position, hold->oldest->id,
+                           nv_format_time(hold->oldest->timestamp_ms).text);
+    }
+}
+
 static void note_held_snapshots(operation_result *out, const expiry_plan *plan)
 {
     const size_t *counts = plan->retention.counts;
     operation_count(out, "kept_for_checkpoints", (int64_t)counts[KEEP_CHECKPOINT]);
     if (counts[KEEP_CHECKPOINT] > 0)
         operation_note(out,
-                       "Kept %s so that a Flink or Kafka Connect writer can find its last checkpoint; "
+                       "Kept %s so that a Flink, Spark or Kafka Connect writer can find its last checkpoint; "
                        "-o max_checkpoint_age limits this to %s.",
                        nv_format_counted((int64_t)counts[KEEP_CHECKPOINT], "snapshot").text,
                        nv_format_age(plan->rules.max_checkpoint_age_ms).text);
@@ -209,6 +235,7 @@ static nv_status conclude_skipped(operation_result *out, const expiry *run)
     static const char *const HELD[KEEP_REASON_COUNT] = {
         [KEEP_REF] = "tagged",
         [KEEP_CHECKPOINT] = "needed for a streaming writer's checkpoint",
+        [KEEP_READER] = "needed by a declared reader",
         [KEEP_JOB] = "needed by a running job",
         [KEEP_GRACE] = "only just superseded",
     };
@@ -267,6 +294,7 @@ nv_status expire_run(operation_result *out, const operation_context *context, co
     NV_TRY(operation_check_table(context, metadata, err));
     NV_TRY(plan_snapshots(&run.first, &run, metadata, err));
     note_held_snapshots(out, &run.first);
+    note_readers(out, &run.first.retention, metadata);
     if (!is_empty(&run.first) || options->clean_expired_metadata)
         NV_TRY(read_retained(&run.first, &run, metadata, err));
     if (is_empty(&run.first))

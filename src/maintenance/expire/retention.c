@@ -2,6 +2,7 @@
 
 #include "base/units.h"
 #include "iceberg/properties.h"
+#include "maintenance/rollback/guard_tag.h"
 
 #include <inttypes.h>
 
@@ -24,6 +25,8 @@ nv_status retention_rules_resolve(retention_rules *out, const retention_options 
         .count_is_explicit = options->retain_last > 0,
         .max_checkpoint_age_ms = options->max_checkpoint_age_ms,
         .snapshot_ids = options->snapshot_ids,
+        .readers = options->readers,
+        .reader_count = options->reader_count,
     };
     if (options->older_than) {
         int64_t cutoff_ms;
@@ -115,11 +118,24 @@ static void keep_branch_history(const planner *plan, const snapshot_ref *branch,
 /* Whether the snapshot holds the state of a streaming writer that is not yet in `writers`, which it joins. */
 static bool adds_writer(GHashTable *writers, const table_snapshot *snapshot)
 {
+    static const struct {
+        const char *writer;
+        const char *part;
+        const char *progress;
+    } SINKS[] = {
+        {"flink.job-id", "flink.operator-id", "flink.max-committed-checkpoint-id"},
+        {"spark.sql.streaming.queryId", "", "spark.sql.streaming.epochId"},
+    };
     bool added = false;
-    const char *job = property_text(snapshot->summary, "flink.job-id", NULL);
-    if (job)
-        added = g_hash_table_add(
-            writers, g_strconcat(job, "/", property_text(snapshot->summary, "flink.operator-id", ""), NULL));
+    for (size_t i = 0; i < G_N_ELEMENTS(SINKS); i++) {
+        const char *writer = property_text(snapshot->summary, SINKS[i].writer, NULL);
+        /* Flink walks on past a snapshot of its own that records no checkpoint. */
+        bool has_progress = property_text(snapshot->summary, SINKS[i].progress, NULL);
+        if (writer)
+            added |= g_hash_table_add(
+                writers,
+                g_strdup_printf("%s/%s/%d", writer, property_text(snapshot->summary, SINKS[i].part, ""), has_progress));
+    }
     const char *key;
     const json_t *ignored;
     json_object_foreach ((json_t *)snapshot->summary, key, ignored) {
@@ -157,6 +173,57 @@ static void keep_for_ref(const planner *plan, const snapshot_ref *ref, const tab
     }
 }
 
+static void hold_for_reader(const planner *plan, reader_hold *hold, bool *held, const table_snapshot *snapshot)
+{
+    const unsigned within_retention = 1U << KEEP_AGE | 1U << KEEP_COUNT | 1U << KEEP_REF;
+    keep(plan, snapshot, KEEP_READER);
+    if (held[snapshot - plan->metadata->snapshots] || verdict_of(plan, snapshot)->reasons & within_retention)
+        return;
+    held[snapshot - plan->metadata->snapshots] = true;
+    hold->snapshot_count++;
+    if (!hold->oldest || snapshot->timestamp_ms <= hold->oldest->timestamp_ms)
+        hold->oldest = snapshot;
+}
+
+static bool has_expired(const planner *plan, const snapshot_ref *ref)
+{
+    const table_snapshot *head = table_metadata_snapshot(plan->metadata, ref->snapshot_id);
+    int64_t max_age_ms = ref->max_ref_age_ms.present ? ref->max_ref_age_ms.value : plan->rules->max_ref_age_ms;
+    return strcmp(ref->name, MAIN_BRANCH) != 0 && age_of(plan, head->timestamp_ms) > max_age_ms;
+}
+
+/* An incremental read needs every snapshot from the reader's position to the head. */
+static reader_hold keep_for_reader(const planner *plan, const lagging_reader *reader)
+{
+    const table_metadata *metadata = plan->metadata;
+    g_autofree bool *held = g_new0(bool, metadata->snapshot_count + 1);
+    reader_hold hold = {.reader = *reader};
+    for (const snapshot_ref *ref = metadata->refs; ref < metadata->refs + metadata->ref_count; ref++) {
+        if (ref->is_tag || has_expired(plan, ref))
+            continue;
+        const table_snapshot *at = table_metadata_snapshot(metadata, ref->snapshot_id);
+        const table_snapshot *oldest = lagging_reader_oldest_need(reader, metadata, at);
+        for (; oldest && at != table_metadata_parent(metadata, oldest); at = table_metadata_parent(metadata, at))
+            hold_for_reader(plan, &hold, held, at);
+    }
+    const table_snapshot *position = table_metadata_snapshot(metadata, reader->snapshot_id);
+    if (position)
+        hold_for_reader(plan, &hold, held, position);
+    return hold;
+}
+
+static nv_status keep_for_readers(retention_plan *out, const planner *plan, nv_arena *arena, nv_error *err)
+{
+    const retention_rules *rules = plan->rules;
+    lagging_reader *readers;
+    NV_TRY(lagging_readers_find(&readers, &out->hold_count, plan->metadata, rules->readers, rules->reader_count,
+                                rules->now_ms, arena, err));
+    out->holds = nv_arena_make(arena, reader_hold, out->hold_count);
+    for (size_t i = 0; i < out->hold_count; i++)
+        out->holds[i] = keep_for_reader(plan, &readers[i]);
+    return NV_OK;
+}
+
 static void mark_superseded(const planner *plan, const table_snapshot *snapshot, int64_t time_ms)
 {
     if (snapshot)
@@ -189,6 +256,7 @@ static nv_status release_snapshot(const planner *plan, int64_t id, nv_error *err
     static const char *const NEEDED_BECAUSE[KEEP_REASON_COUNT] = {
         [KEEP_REF] = "a branch or tag names it",
         [KEEP_CHECKPOINT] = "a streaming writer needs it to find its last checkpoint",
+        [KEEP_READER] = "a declared reader has yet to pass it",
         [KEEP_JOB] = "a running job needs it",
     };
     const table_snapshot *snapshot = table_metadata_snapshot(plan->metadata, id);
@@ -231,12 +299,12 @@ nv_status retention_plan_build(retention_plan *out, const retention_rules *rules
     *out = (retention_plan){.reasons = reasons, .oldest_expired_ms = INT64_MAX};
     for (size_t i = 0; i < metadata->ref_count; i++) {
         const snapshot_ref *ref = &metadata->refs[i];
-        const table_snapshot *head = table_metadata_snapshot(metadata, ref->snapshot_id);
-        int64_t max_age_ms = ref->max_ref_age_ms.present ? ref->max_ref_age_ms.value : rules->max_ref_age_ms;
-        if (strcmp(ref->name, MAIN_BRANCH) != 0 && age_of(&plan, head->timestamp_ms) > max_age_ms)
+        if (snapshot_ref_is_guard_tag(ref))
+            continue; /* it goes when its snapshot does */
+        if (has_expired(&plan, ref))
             *NV_ARENA_PUSH(arena, out->expired_refs, out->expired_ref_count) = ref->name;
         else
-            keep_for_ref(&plan, ref, head, held, held_count);
+            keep_for_ref(&plan, ref, table_metadata_snapshot(metadata, ref->snapshot_id), held, held_count);
     }
     for (size_t i = 0; i < held_count; i++) {
         const table_snapshot *planned = table_metadata_snapshot(metadata, held[i]);
@@ -245,6 +313,7 @@ nv_status retention_plan_build(retention_plan *out, const retention_rules *rules
     }
     if (metadata->snapshot_count > 0)
         keep_recent(&plan);
+    NV_TRY(keep_for_readers(out, &plan, arena, err));
     if (rules->snapshot_ids)
         NV_TRY(release_named(&plan, rules->snapshot_ids, err));
 

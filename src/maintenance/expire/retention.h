@@ -1,7 +1,7 @@
 /* Which snapshots and refs are past their retention (E2, E3, E8, E11). Reads nothing but the metadata in hand. */
 #pragma once
 
-#include "iceberg/metadata.h"
+#include "maintenance/expire/lagging_reader.h"
 
 /* What the user asked for; start from retention_options_default. */
 typedef struct {
@@ -10,6 +10,8 @@ typedef struct {
     const char *snapshot_ids;      /* between commas: these expire too, whatever their age; or NULL */
     int64_t grace_ms;              /* E11 */
     int64_t max_checkpoint_age_ms; /* E8; -1: the table's property, else 30 days */
+    const char *const *readers;    /* as NAME=POSITION, besides those that the table declares */
+    size_t reader_count;
 } retention_options;
 
 retention_options retention_options_default(void);
@@ -24,6 +26,8 @@ typedef struct {
     int64_t max_ref_age_ms;
     int64_t max_checkpoint_age_ms;
     const char *snapshot_ids;
+    const char *const *readers;
+    size_t reader_count;
 } retention_rules;
 
 /* A malformed table property fails with NV_USAGE. */
@@ -41,10 +45,17 @@ typedef enum {
     KEEP_COUNT,
     KEEP_REF,        /* a tag names it; a branch's head always has an earlier reason */
     KEEP_CHECKPOINT, /* a streaming writer needs it to recover */
+    KEEP_READER,     /* a declared reader has yet to pass it */
     KEEP_JOB,        /* a running job was planned from it or an ancestor */
     KEEP_GRACE,
     KEEP_REASON_COUNT,
 } keep_reason;
+
+typedef struct {
+    lagging_reader reader;
+    size_t snapshot_count;        /* that it needs, and that are past their retention */
+    const table_snapshot *oldest; /* of those, or NULL */
+} reader_hold;
 
 typedef struct {
     const keep_reason *reasons;       /* one for each of the metadata's snapshots */
@@ -52,6 +63,8 @@ typedef struct {
     int64_t oldest_expired_ms;        /* when there is one */
     const char **expired_refs;
     size_t expired_ref_count;
+    reader_hold *holds; /* one for each declared reader */
+    size_t hold_count;
 } retention_plan;
 
 /* `held` has the planning snapshots of running jobs, and may be empty. A snapshot that is named in `snapshot_ids` but
