@@ -1,5 +1,7 @@
 #include "iceberg/data_file.h"
 
+#include "iceberg/reserved_fields.h"
+
 int64_t field_counts_find(field_counts counts, int32_t field_id)
 {
     for (size_t i = 0; i < counts.count; i++) {
@@ -32,6 +34,31 @@ int64_t data_file_content_size(const data_file *file)
 {
     return data_file_is_deletion_vector(file) && file->content_size.present ? file->content_size.value
                                                                             : file->file_size;
+}
+
+nv_bytes data_file_only_target(const data_file *file)
+{
+    if (file->content != CONTENT_POSITION_DELETES)
+        return (nv_bytes){0};
+    if (file->referenced_data_file)
+        return nv_bytes_of_text(file->referenced_data_file);
+    nv_bytes first = field_bounds_find(file->metrics.lower_bounds, FIELD_DELETE_FILE_PATH);
+    nv_bytes last = field_bounds_find(file->metrics.upper_bounds, FIELD_DELETE_FILE_PATH);
+    return first.size > 0 && nv_bytes_equal(first, last) ? first : (nv_bytes){0};
+}
+
+guint data_file_hash(gconstpointer file)
+{
+    const data_file *own = file;
+    return g_str_hash(own->path) + (guint)own->content_offset.value;
+}
+
+gboolean data_file_equal(gconstpointer a, gconstpointer b)
+{
+    const data_file *left = a;
+    const data_file *right = b;
+    return left->content_offset.value == right->content_offset.value &&
+           left->content_size.value == right->content_size.value && strcmp(left->path, right->path) == 0;
 }
 
 static void *copy_items(const void *items, size_t count, size_t size, nv_arena *arena)

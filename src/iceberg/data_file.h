@@ -64,6 +64,12 @@ bool data_file_is_parquet(const data_file *file);
 bool data_file_is_deletion_vector(const data_file *file);
 /* A deletion vector counts its blob, not the Puffin file that it shares (C14). */
 int64_t data_file_content_size(const data_file *file);
+/* The path of the one data file that position deletes are stated to name, or absent. */
+nv_bytes data_file_only_target(const data_file *file);
+
+/* For a GHashTable whose keys are files: the same path, and for deletion vectors the same offset and length (R14). */
+guint data_file_hash(gconstpointer file);
+gboolean data_file_equal(gconstpointer a, gconstpointer b);
 
 /* Copies everything but the spec into `arena`. */
 data_file data_file_copy(const data_file *file, nv_arena *arena);

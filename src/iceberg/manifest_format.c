@@ -130,8 +130,14 @@ static json_t *data_file_record(int format_version, const partition_spec *spec, 
     if (format_version > 1)
         add_list(fields, FIELD_EQUALITY_IDS, "equality_ids", 136, json_string("int"));
     add_optional(fields, FIELD_SORT_ORDER_ID, "sort_order_id", "int");
+    if (format_version > 2)
+        add_optional(fields, FIELD_FIRST_ROW_ID, "first_row_id", "long");
     if (format_version > 1)
         add_optional(fields, FIELD_REFERENCED_DATA_FILE, "referenced_data_file", "string");
+    if (format_version > 2) {
+        add_optional(fields, FIELD_CONTENT_OFFSET, "content_offset", "long");
+        add_optional(fields, FIELD_CONTENT_SIZE, "content_size_in_bytes", "long");
+    }
     return record("r2", fields);
 }
 
@@ -177,6 +183,8 @@ const char *manifest_format_list_schema(int format_version, nv_arena *arena)
     add_count(fields, FIELD_DELETED_ROWS, "deleted_rows_count", "long");
     add_list(fields, FIELD_PARTITIONS, "partitions", 508, record("r508", summary));
     add_optional(fields, FIELD_MANIFEST_KEY_METADATA, "key_metadata", "bytes");
+    if (format_version > 2)
+        add_optional(fields, FIELD_MANIFEST_FIRST_ROW_ID, "first_row_id", "long");
     return manifest_format_json(record("manifest_file", fields), arena);
 }
 
@@ -187,8 +195,6 @@ nv_status manifest_format_settings(avro_writer_settings *settings, const table_m
         codec_kind codec;
     } CODECS[] = {
         {"gzip", CODEC_DEFLATE}, {"zstd", CODEC_ZSTD}, {"snappy", CODEC_SNAPPY}, {"uncompressed", CODEC_NONE}};
-    if (metadata->format_version > 2)
-        return nv_fail(err, NV_UNSUPPORTED, "manifests of format v%d cannot be written", metadata->format_version);
     int64_t level;
     NV_TRY(property_int(&level, metadata->properties, "write.manifest.compression-level", FAST_LEVEL, INT16_MIN, err));
     settings->level = (int)MIN(level, INT16_MAX);

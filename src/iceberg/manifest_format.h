@@ -66,7 +66,7 @@ typedef enum {
 const char *manifest_format_entry_schema(int format_version, const partition_spec *spec, nv_arena *arena);
 const char *manifest_format_list_schema(int format_version, nv_arena *arena);
 
-/* Fills in the codec and level from `write.manifest.*`. Only v1 and v2 can be written. */
+/* Fills in the codec and level from `write.manifest.*`. */
 NV_MUST_USE nv_status manifest_format_settings(avro_writer_settings *settings, const table_metadata *metadata,
                                                nv_error *err);
 avro_header_entry manifest_format_number(const char *key, int64_t number, nv_arena *arena);

@@ -244,6 +244,8 @@ static void put_manifest(avro_writer *avro, const manifest_file *manifest, const
     if (avro_put_present(avro, manifest->partition_count > 0 || (spec && spec->field_count == 0)))
         put_summaries(avro, manifest);
     avro_put_optional_bytes(avro, manifest->key_metadata);
+    if (metadata->format_version > 2 && avro_put_present(avro, manifest->first_row_id.present))
+        avro_put_integer(avro, manifest->first_row_id.value);
 }
 
 static nv_status encode_list(avro_writer *avro, const manifest_list *list, const table_io *io,
@@ -255,13 +257,15 @@ static nv_status encode_list(avro_writer *avro, const manifest_list *list, const
         manifest_format_number("snapshot-id", snapshot->id, scratch),
         manifest_format_number("parent-snapshot-id", snapshot->parent_id, scratch),
         manifest_format_number("sequence-number", snapshot->sequence_number, scratch),
+        manifest_format_number("first-row-id", table_metadata_next_row_id(metadata), scratch),
     };
     if (snapshot->parent_id == NO_SNAPSHOT)
         header[2].value = nv_bytes_of_text("null");
     avro_writer_settings settings = {
         .schema = manifest_format_list_schema(metadata->format_version, scratch),
         .header = header,
-        .header_count = G_N_ELEMENTS(header) - (metadata->format_version == 1),
+        /* Each format version adds one. */
+        .header_count = G_N_ELEMENTS(header) - 3 + (size_t)metadata->format_version,
     };
     NV_TRY(manifest_format_settings(&settings, metadata, err));
     NV_TRY(avro_writer_open(avro, &settings, io->runtime->budget, err));

@@ -108,7 +108,8 @@ static const char *obstacle(const manifest_writer *writer, const manifest_entry 
         return "it has another partition spec";
     if ((file->content == CONTENT_DATA) != (writer->manifest.content == MANIFEST_DATA))
         return "data and delete files cannot share a manifest";
-    if (file->first_row_id.present || file->content_offset.present || file->content_size.present)
+    if (writer->format_version < 3 &&
+        (file->first_row_id.present || file->content_offset.present || file->content_size.present))
         return "row ids and deletion vectors need format v3";
     if (writer->format_version == 1 && (file->content != CONTENT_DATA || file->equality_id_count > 0 ||
                                         file->referenced_data_file || entry->data_sequence_number > 0))
@@ -208,8 +209,14 @@ static void put_file(manifest_writer *writer, const data_file *file)
         avro_put_array_end(avro);
     }
     put_optional(avro, file->sort_order_id.present, file->sort_order_id.value);
+    if (writer->format_version > 2)
+        put_optional(avro, file->first_row_id.present, file->first_row_id.value);
     if (!is_v1 && avro_put_present(avro, file->referenced_data_file != NULL))
         avro_put_bytes(avro, nv_bytes_of_text(file->referenced_data_file));
+    if (writer->format_version > 2) {
+        put_optional(avro, file->content_offset.present, file->content_offset.value);
+        put_optional(avro, file->content_size.present, file->content_size.value);
+    }
 }
 
 static void put_entry(manifest_writer *writer, const manifest_entry *entry)

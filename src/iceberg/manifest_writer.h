@@ -1,4 +1,4 @@
-/* Writes one v1 or v2 manifest as a stream, holding one block in memory. */
+/* Writes one manifest as a stream, holding one block in memory. */
 #pragma once
 
 #include "iceberg/manifest.h"

@@ -95,6 +95,8 @@ nv_status table_metadata_create(const table_metadata **out, const table_definiti
         return nv_fail(err, NV_USAGE, "the table's location is not valid UTF-8");
     if (definition->format_version > 1)
         json_object_set_new(json, "last-sequence-number", json_integer(0));
+    if (definition->format_version > 2)
+        json_object_set_new(json, "next-row-id", json_integer(0));
     NV_TRY(describe_layout(json, definition, arena, err));
     json_object_set_new(json, "properties",
                         definition->properties ? json_deep_copy(definition->properties) : json_object());
@@ -180,6 +182,12 @@ int64_t table_snapshot_count(const table_snapshot *snapshot, const char *key)
     gint64 count;
     const char *text = property_text(snapshot->summary, key, "");
     return g_ascii_string_to_signed(text, 10, 0, INT64_MAX, &count, NULL) ? count : -1;
+}
+
+int64_t table_metadata_next_row_id(const table_metadata *metadata)
+{
+    const json_t *id = json_object_get(metadata->json, "next-row-id");
+    return json_is_integer(id) ? MAX(json_integer_value(id), -1) : -1;
 }
 
 int64_t table_metadata_next_time(const table_metadata *metadata, int64_t now_ms)

@@ -93,7 +93,7 @@ NV_MUST_USE nv_status table_metadata_read_json(json_t **out, int64_t *file_size,
 
 typedef struct {
     const char *location;
-    int format_version; /* 1 or 2 */
+    int format_version; /* 1 to 3 */
     const json_t *schema;
     const json_t *partition_fields; /* a spec's `fields`, or NULL */
     const json_t *properties;       /* or NULL */
@@ -125,5 +125,7 @@ bool table_metadata_descends_from(const table_metadata *metadata, const table_sn
 bool table_metadata_expired_since(const table_metadata *metadata, const table_metadata *earlier);
 /* A count from the summary, or -1 when it is absent or malformed. */
 int64_t table_snapshot_count(const table_snapshot *snapshot, const char *key);
+/* The first row id that a v3 table has not given out; -1 when it is absent or malformed. */
+int64_t table_metadata_next_row_id(const table_metadata *metadata);
 /* `now_ms`, or the newest time in the table's logs if a clock has stepped back (C12). */
 int64_t table_metadata_next_time(const table_metadata *metadata, int64_t now_ms);

@@ -73,6 +73,18 @@ void table_change_remove_snapshots(table_change *change, const int64_t *ids, siz
     add_update(change, "remove-snapshots", "snapshot-ids", id_list(ids, count));
 }
 
+void table_change_set_statistics(table_change *change, json_t *file)
+{
+    /* Older catalogs require the id beside the file. */
+    json_t *update = add_update(change, "set-statistics", "statistics", file);
+    json_object_set(update, "snapshot-id", json_object_get(file, "snapshot-id"));
+}
+
+void table_change_set_partition_statistics(table_change *change, json_t *file)
+{
+    add_update(change, "set-partition-statistics", "partition-statistics", file);
+}
+
 void table_change_remove_statistics(table_change *change, const statistics_file *entry)
 {
     add_update(change, entry->of_partitions ? "remove-partition-statistics" : "remove-statistics", "snapshot-id",

@@ -24,6 +24,10 @@ void table_change_set_ref(table_change *change, const snapshot_ref *ref);
 void table_change_remove_ref(table_change *change, const char *name);
 /* Also removes their statistics entries, the refs to them, and the snapshot log up to the last of them (E9). */
 void table_change_remove_snapshots(table_change *change, const int64_t *ids, size_t count);
+/* These two replace the snapshot's entry (S5), and take over the reference to `file`, which is in the shape that table
+ * metadata has. Applying them is NV_CONFLICT if the snapshot is gone; a REST catalog does not check that. */
+void table_change_set_statistics(table_change *change, json_t *file);
+void table_change_set_partition_statistics(table_change *change, json_t *file);
 void table_change_remove_statistics(table_change *change, const statistics_file *entry);
 void table_change_remove_schemas(table_change *change, const int64_t *ids, size_t count);
 void table_change_remove_specs(table_change *change, const int64_t *ids, size_t count);

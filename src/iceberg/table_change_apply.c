@@ -101,6 +101,22 @@ static void drop_first(draft *next, const char *list_key, size_t count)
     json_object_set_new(next->json, list_key, kept);
 }
 
+/* M9 */
+static nv_status take_row_ids(draft *next, const json_t *snapshot, nv_error *err)
+{
+    int64_t first;
+    int64_t count;
+    int64_t end;
+    NV_TRY(nv_json_need_int(&first, snapshot, "first-row-id", err));
+    NV_TRY(nv_json_need_int(&count, snapshot, "added-rows", err));
+    if (first < id_of(next->json, "next-row-id"))
+        return nv_fail(err, NV_CONFLICT, "another writer took row id %" PRId64, first);
+    if (count < 0 || __builtin_add_overflow(first, count, &end))
+        return nv_fail(err, NV_CORRUPT, "the table's row ids overflow");
+    json_object_set_new(next->json, "next-row-id", json_integer(end));
+    return NV_OK;
+}
+
 /* C9 */
 static nv_status add_snapshot(draft *next, const json_t *update, nv_error *err)
 {
@@ -109,8 +125,6 @@ static nv_status add_snapshot(draft *next, const json_t *update, nv_error *err)
     NV_TRY(nv_json_need_object(&snapshot, update, "snapshot", err));
     NV_TRY(nv_json_need_int(&next->added_id, snapshot, "snapshot-id", err));
     NV_TRY(nv_json_need_int(&timestamp_ms, snapshot, "timestamp-ms", err));
-    if (next->base->format_version > 2)
-        return nv_fail(err, NV_UNSUPPORTED, "snapshots cannot be added to a v%d table", next->base->format_version);
     if (table_metadata_snapshot(next->base, next->added_id))
         return nv_fail(err, NV_CONFLICT, "snapshot %" PRId64 " exists already", next->added_id);
     if (next->base->format_version > 1) {
@@ -120,6 +134,8 @@ static nv_status add_snapshot(draft *next, const json_t *update, nv_error *err)
             return nv_fail(err, NV_CONFLICT, "another writer took sequence number %" PRId64, number);
         json_object_set_new(next->json, "last-sequence-number", json_integer(number));
     }
+    if (next->base->format_version > 2)
+        NV_TRY(take_row_ids(next, snapshot, err));
     next->now_ms = MAX(next->now_ms, timestamp_ms);
     json_array_append(edit(next, "snapshots", json_array()), snapshot);
     return NV_OK;
@@ -235,6 +251,30 @@ static nv_status remove_partition_statistics(draft *next, const json_t *update, 
     return remove_statistics_from(next, update, "partition-statistics", err);
 }
 
+/* S5. The update and the document call the file by the same key. */
+static nv_status set_statistics_in(draft *next, const json_t *update, const char *key, nv_error *err)
+{
+    json_t *file;
+    int64_t id;
+    NV_TRY(nv_json_need_object(&file, update, key, err));
+    NV_TRY(nv_json_need_int(&id, file, "snapshot-id", err));
+    if (id != next->added_id && !table_metadata_snapshot(next->base, id))
+        return nv_fail(err, NV_CONFLICT, "snapshot %" PRId64 " has expired", id);
+    NV_TRY(remove_statistics_from(next, file, key, err));
+    json_array_append(edit(next, key, json_array()), file);
+    return NV_OK;
+}
+
+static nv_status set_statistics(draft *next, const json_t *update, nv_error *err)
+{
+    return set_statistics_in(next, update, "statistics", err);
+}
+
+static nv_status set_partition_statistics(draft *next, const json_t *update, nv_error *err)
+{
+    return set_statistics_in(next, update, "partition-statistics", err);
+}
+
 /* E10 */
 static nv_status remove_layouts(draft *next, const json_t *id_list, const char *list_key, const char *id_key,
                                 int64_t id_in_use, nv_error *err)
@@ -274,11 +314,17 @@ static nv_status apply_update(draft *next, const json_t *update, nv_error *err)
         const char *name;
         nv_status (*apply)(draft *next, const json_t *update, nv_error *err);
     } ACTIONS[] = {
-        {"add-snapshot", add_snapshot},           {"set-snapshot-ref", set_ref},
-        {"remove-snapshot-ref", remove_ref},      {"remove-snapshots", remove_snapshots},
-        {"remove-statistics", remove_statistics}, {"remove-partition-statistics", remove_partition_statistics},
-        {"remove-schemas", remove_schemas},       {"remove-partition-specs", remove_specs},
+        {"add-snapshot", add_snapshot},
+        {"set-snapshot-ref", set_ref},
+        {"remove-snapshot-ref", remove_ref},
+        {"remove-snapshots", remove_snapshots},
+        {"remove-statistics", remove_statistics},
+        {"remove-partition-statistics", remove_partition_statistics},
+        {"remove-schemas", remove_schemas},
+        {"remove-partition-specs", remove_specs},
         {"set-properties", set_properties},
+        {"set-statistics", set_statistics},
+        {"set-partition-statistics", set_partition_statistics},
     };
     const char *action;
     NV_TRY(nv_json_need_text(&action, update, "action", err));
