@@ -42,8 +42,8 @@ nv_bytes data_file_only_target(const data_file *file)
         return (nv_bytes){0};
     if (file->referenced_data_file)
         return nv_bytes_of_text(file->referenced_data_file);
-    nv_bytes first = field_bounds_find(file->metrics.lower_bounds, FIELD_DELETE_FILE_PATH);
-    nv_bytes last = field_bounds_find(file->metrics.upper_bounds, FIELD_DELETE_FILE_PATH);
+    nv_bytes first = field_bounds_find(file->metrics.lower_bounds, FIELD_DELETE_FILE_PATH.id);
+    nv_bytes last = field_bounds_find(file->metrics.upper_bounds, FIELD_DELETE_FILE_PATH.id);
     return first.size > 0 && nv_bytes_equal(first, last) ? first : (nv_bytes){0};
 }
 

@@ -71,7 +71,7 @@ static bool decides_reach(const data_file *file, int32_t field_id)
         if (file->equality_ids[i] == field_id)
             return true;
     }
-    return field_id == FIELD_DELETE_FILE_PATH && !file->referenced_data_file;
+    return field_id == FIELD_DELETE_FILE_PATH.id && !file->referenced_data_file;
 }
 
 static field_bounds deciding_bounds(const data_file *file, field_bounds bounds, nv_arena *arena)
@@ -176,8 +176,8 @@ const manifest_entry *delete_index_add(delete_index *index, const manifest_entry
     added->entry = delete_entry_copy(entry, index->arena);
     const data_file *file = &added->entry.file;
     if (file->content == CONTENT_POSITION_DELETES) {
-        added->first_path = field_bounds_find(file->metrics.lower_bounds, FIELD_DELETE_FILE_PATH);
-        added->last_path = field_bounds_find(file->metrics.upper_bounds, FIELD_DELETE_FILE_PATH);
+        added->first_path = field_bounds_find(file->metrics.lower_bounds, FIELD_DELETE_FILE_PATH.id);
+        added->last_path = field_bounds_find(file->metrics.upper_bounds, FIELD_DELETE_FILE_PATH.id);
     } else if (index->metadata) {
         read_keys(added, index->metadata, index->arena);
     }
