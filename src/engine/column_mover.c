@@ -19,6 +19,7 @@ void column_mover_init(column_mover *mover, const file_layout *layout, size_t co
     size_t window = environment->memory / 32 / layout->schema.column_count;
     column_reader_init(&mover->reader, CLAMP(window, SMALLEST_WINDOW, LARGEST_WINDOW), budget);
     batch_adapter_init(&mover->adapter, node, budget);
+    batch_filter_init(&mover->filter, node, budget);
     parquet_summary_init(&mover->summary, &node->type, budget);
 }
 
@@ -26,22 +27,9 @@ void column_mover_release(column_mover *mover)
 {
     column_reader_release(&mover->reader);
     batch_adapter_release(&mover->adapter);
+    batch_filter_release(&mover->filter);
     parquet_summary_free(&mover->summary);
     nv_buffer_free(&mover->gathered);
-}
-
-const parquet_chunk *row_slice_chunk(const row_slice *slice, size_t column)
-{
-    const column_source *source = &slice->file->sources[column];
-    return source->absent ? NULL
-                          : &slice->file->footer.row_groups[slice->row_group].chunks[source->column->first_column];
-}
-
-bool row_slice_matches_output(const row_slice *slice, const file_layout *layout, size_t column)
-{
-    const column_source *source = &slice->file->sources[column];
-    return !source->absent && !source->levels && source->conversion == CONVERT_NOTHING &&
-           row_slice_chunk(slice, column)->codec == parquet_codec_number(layout->file.columns[column].codec);
 }
 
 static const parquet_column_options *options_of(const column_mover *mover)
@@ -160,14 +148,22 @@ static void count_page(page_tally *tally, const parquet_page *page, codec_kind c
     tally->uncompressed_size += page->uncompressed_size;
 }
 
-/* Splices the fetched page, and counts its rows off `*rows_left`, or leaves it to be decoded. */
+/* Splices the fetched page or passes over it, and counts its rows off `*rows_left`; or leaves it to be decoded. */
 static nv_status route_page(column_mover *mover, const row_slice *slice, int64_t *rows_left, nv_error *err)
 {
     const parquet_page *page = &mover->reader.page;
-    bool spliceable = row_slice_matches_output(slice, mover->layout, mover->column) && has_output_form(mover);
-    if (spliceable && mover->reader.page_rows <= *rows_left && policy_allows(mover)) {
+    int64_t rows = mover->reader.page_rows;
+    int64_t kept = rows > 0 ? row_slice_kept_among(slice, slice->row_count - *rows_left, MIN(rows, *rows_left)) : -1;
+    if (kept == 0 && rows <= *rows_left) {
+        column_reader_pass(&mover->reader);
+        *rows_left -= rows;
+        return NV_OK;
+    }
+    bool spliceable = kept == MIN(rows, *rows_left) && row_slice_matches_output(slice, mover->layout, mover->column) &&
+                      has_output_form(mover);
+    if (spliceable && rows <= *rows_left && policy_allows(mover)) {
         mover->route_bytes[slice->whole_output ? ROUTE_COPY : ROUTE_SPLICE] += page->stored_size;
-        *rows_left -= mover->reader.page_rows;
+        *rows_left -= rows;
         return splice_page(mover, err);
     }
     if (mover->adapter.source->absent)
@@ -209,7 +205,8 @@ static nv_status open_chunk(column_mover *mover, const row_slice *slice, nv_erro
         return NV_OK;
     int64_t size = mover->reader.page.stored_size;
     bool adopted = false;
-    if (slice->whole_output && row_slice_matches_output(slice, mover->layout, mover->column))
+    /* The dictionary of a chunk with deleted rows may hold values that only they had. */
+    if (slice->whole_output && !slice->dropped && row_slice_matches_output(slice, mover->layout, mover->column))
         NV_TRY(adopt_dictionary(mover, &adopted, err));
     bool merges = parquet_column_writer_uses_dictionary(mover->writer);
     mover->route_bytes[adopted ? ROUTE_COPY : merges ? ROUTE_MERGE_DICTIONARIES : ROUTE_REENCODE] += size;
@@ -223,14 +220,17 @@ static nv_status move_batch(column_mover *mover, const row_slice *slice, int64_t
     parquet_batch batch = {.entry_count = rows, .row_count = rows};
     if (mover->adapter.source->column)
         NV_TRY(column_reader_next(&mover->reader, &batch, (int64_t)rows, err));
-    NV_TRY(batch_adapter_apply(&mover->adapter, &batch, slice->first_row + slice->row_count - *rows_left, err));
+    int64_t done = slice->row_count - *rows_left;
+    NV_TRY(batch_adapter_apply(&mover->adapter, &batch, slice->first_row + done, err));
     *rows_left -= (int64_t)batch.row_count;
+    if (slice->dropped)
+        NV_TRY(batch_filter_apply(&mover->filter, &batch, slice->dropped, row_slice_position(slice) + done, err));
     return parquet_column_writer_add(mover->writer, &batch, err);
 }
 
 static bool ends_row_group(const row_slice *slice)
 {
-    return slice->first_row + slice->row_count == slice->file->footer.row_groups[slice->row_group].row_count;
+    return slice->first_row + slice->row_count == row_slice_group(slice)->row_count;
 }
 
 static nv_status move_slice(column_mover *mover, const row_slice *slice, nv_error *err)

@@ -2,16 +2,9 @@
 #pragma once
 
 #include "engine/batch_adapter.h"
+#include "engine/batch_filter.h"
 #include "engine/column_reader.h"
-
-/* Consecutive rows of one input row group. A row group's slices are moved in order, and without gaps. */
-typedef struct {
-    const input_file *file;
-    size_t row_group;
-    int64_t first_row;
-    int64_t row_count;
-    bool whole_output; /* it is all of the row group, and will be all of an output's */
-} row_slice;
+#include "engine/row_slice.h"
 
 /* Which plain pages are good enough to keep as they are. */
 typedef struct {
@@ -39,6 +32,7 @@ typedef struct {
     bool paying;
     column_reader reader;
     batch_adapter adapter;
+    batch_filter filter;
     parquet_summary summary;
     nv_buffer gathered;
     int64_t route_bytes[ROUTE_COUNT];
@@ -53,8 +47,3 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(column_mover, column_mover_release)
 
 /* Moves the slices, and pauses the writer. */
 NV_MUST_USE nv_status column_mover_move(column_mover *mover, const row_slice *slices, size_t count, nv_error *err);
-
-/* The chunk that an output column's values come from; NULL for a field that the file lacks. */
-const parquet_chunk *row_slice_chunk(const row_slice *slice, size_t column);
-/* Whether that chunk has the output's type, levels and codec (P1). */
-bool row_slice_matches_output(const row_slice *slice, const file_layout *layout, size_t column);

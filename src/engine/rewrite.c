@@ -1,4 +1,4 @@
-#include "engine/task.h"
+#include "engine/rewrite.h"
 
 #include "base/units.h"
 #include "engine/input_queue.h"
@@ -11,6 +11,8 @@ enum { FEWEST_TRIAL_ROWS = 40000, FEWEST_TRIAL_BYTES = 2 << 20, BYTES_BETWEEN_TR
 
 typedef struct {
     const rewrite_environment *environment;
+    const rewrite_task *task;
+    const row_set *const *dropped;
     const file_layout *layout;
     rewrite_result *result;
     output_file output;
@@ -19,7 +21,7 @@ typedef struct {
     pacing_limits limits;
     pacing_state pace;
     int64_t group_rows;
-    int64_t rows_left;
+    int64_t rows_left; /* these two, and every size below, count only the rows that are kept */
     int64_t bytes_left;
     int64_t next_trial_at; /* when `bytes_left` falls to this */
     double file_cost;      /* what this file's rows were expected to take */
@@ -30,12 +32,6 @@ typedef struct {
     double cost_taken;
     GArray *step; /* of row_slice: chosen, and not yet moved */
 } rewriter;
-
-const char *rewrite_route_name(rewrite_route route)
-{
-    static const char *const NAMES[ROUTE_COUNT] = {"copied", "spliced", "dictionaries_merged", "reencoded"};
-    return NAMES[route];
-}
 
 static void rewriter_release(rewriter *run)
 {
@@ -67,9 +63,18 @@ static void measure(rewriter *run)
         run->pace.group_size = MAX(run->pace.group_size, (double)run->limits.row_group_size);
 }
 
-static int64_t input_bytes_of(const row_slice *slice)
+static int64_t input_bytes_of(const row_slice *slice, int64_t rows)
 {
-    return (int64_t)((double)slice->file->size * (double)slice->row_count / (double)slice->file->footer.row_count);
+    return (int64_t)((double)slice->file->size * (double)rows / (double)slice->file->footer.row_count);
+}
+
+static void report_progress(const rewriter *run, const row_slice *slices, size_t count)
+{
+    int64_t bytes = 0;
+    for (size_t i = 0; i < count; i++)
+        bytes += input_bytes_of(&slices[i], slices[i].row_count);
+    if (run->environment->progress)
+        run->environment->progress(run->environment->progress_context, bytes);
 }
 
 static nv_status move_column(void *context, size_t index, nv_error *err)
@@ -90,17 +95,12 @@ static int compare_work(const void *a, const void *b, void *context)
 
 static nv_status move_step(rewriter *run, nv_error *err)
 {
-    const rewrite_environment *environment = run->environment;
     size_t columns = run->layout->schema.column_count;
     if (run->step->len == 0)
         return NV_OK;
     qsort_r(run->order, columns, sizeof *run->order, compare_work, run->movers);
-    NV_TRY(nv_pool_for(environment->runtime->pool, columns, move_column, run, err));
-    int64_t bytes = 0;
-    for (size_t i = 0; i < run->step->len; i++)
-        bytes += input_bytes_of(&g_array_index(run->step, row_slice, i));
-    if (environment->progress)
-        environment->progress(environment->progress_context, bytes);
+    NV_TRY(nv_pool_for(run->environment->runtime->pool, columns, move_column, run, err));
+    report_progress(run, (const row_slice *)run->step->data, run->step->len);
     g_array_set_size(run->step, 0);
     measure(run);
     return NV_OK;
@@ -144,15 +144,16 @@ static pacing_input cost_of(const rewriter *run, const row_slice *rest)
         stored += (double)(same_codec ? chunk->pages.size : chunk->uncompressed_size);
         uncompressed += (double)chunk->uncompressed_size;
     }
-    double share = run->expansion * (double)rest->row_count / (double)(rest->first_row + rest->row_count);
+    int64_t rows = row_slice_kept(rest);
+    double share = run->expansion * (double)rows / (double)row_slice_group(rest)->row_count;
     pacing_input input = {
-        .row_count = rest->row_count,
+        .row_count = rows,
         .begun = rest->first_row > 0,
         .file_cost = share * stored,
         .group_cost = share * (run->layout->row_groups_count_uncompressed ? uncompressed : stored),
     };
     /* An input far denser than those before it may only be encoded in a way that the output is not. */
-    input.step_cost = MAX(MAX(input.file_cost, input.group_cost), run->row_size * (double)rest->row_count);
+    input.step_cost = MAX(MAX(input.file_cost, input.group_cost), run->row_size * (double)rows);
     return input;
 }
 
@@ -167,10 +168,9 @@ static void take_rows(rewriter *run, row_slice *rest, const pacing_input *input,
 {
     for (size_t i = 0; run->group_rows == 0 && i < run->layout->schema.column_count; i++)
         parquet_column_writer_expect(run->movers[i].writer, expected_group_rows(run, input));
-    row_slice slice = {rest->file, rest->row_group, rest->first_row, rows, whole_output};
+    row_slice slice = row_slice_take(rest, rows);
+    slice.whole_output = whole_output;
     g_array_append_val(run->step, slice);
-    rest->first_row += rows;
-    rest->row_count -= rows;
 
     double share = (double)rows / (double)input->row_count;
     run->pace.file_size += share * input->file_cost;
@@ -179,8 +179,8 @@ static void take_rows(rewriter *run, row_slice *rest, const pacing_input *input,
     run->pace.file_has_rows = run->pace.group_has_rows = true;
     run->file_cost += share * input->file_cost / run->expansion;
     run->cost_taken += share * input->file_cost;
-    run->bytes_taken += input_bytes_of(&slice);
-    run->bytes_left -= input_bytes_of(&slice);
+    run->bytes_taken += input_bytes_of(&slice, rows);
+    run->bytes_left -= input_bytes_of(&slice, rows);
     run->file_rows += rows;
     run->group_rows += rows;
     run->rows_left -= rows;
@@ -200,7 +200,7 @@ static nv_status write_row_group(rewriter *run, row_slice rest, nv_error *err)
     while (rest.row_count > 0) {
         pacing_input input = cost_of(run, &rest);
         double cost_per_byte =
-            (run->cost_taken + input.file_cost) / (double)(run->bytes_taken + input_bytes_of(&rest) + 1);
+            (run->cost_taken + input.file_cost) / (double)(run->bytes_taken + input_bytes_of(&rest, input.row_count) + 1);
         run->pace.input_left = MAX(cost_per_byte * (double)run->bytes_left, input.file_cost);
         int64_t rows;
         switch (pacing_decide(&rows, &run->limits, &run->pace, &input)) {
@@ -242,11 +242,13 @@ static nv_status write_batch(rewriter *run, const input_batch *batch, nv_error *
 {
     g_autoptr(GArray) groups = g_array_new(FALSE, FALSE, sizeof(row_slice));
     for (size_t i = 0; i < batch->count; i++) {
-        const parquet_footer *footer = &batch->files[i].footer;
-        for (size_t group = 0; group < footer->row_group_count; group++) {
-            row_slice whole = {&batch->files[i], group, 0, footer->row_groups[group].row_count, false};
-            if (whole.row_count > 0)
+        const input_file *file = &batch->files[i];
+        for (size_t group = 0; group < file->footer.row_group_count; group++) {
+            row_slice whole = row_slice_of(file, group, run->dropped[file->input - run->task->source.inputs]);
+            if (row_slice_kept(&whole) > 0)
                 g_array_append_val(groups, whole);
+            else if (whole.row_count > 0)
+                report_progress(run, &whole, 1);
         }
     }
     for (size_t i = 0; i < groups->len; i++) {
@@ -258,12 +260,17 @@ static nv_status write_batch(rewriter *run, const input_batch *batch, nv_error *
     return move_step(run, err);
 }
 
-static int64_t input_size_of(const rewrite_task *task)
+static nv_status count_work(rewriter *run, nv_error *err)
 {
-    int64_t total = 0;
-    for (size_t i = 0; i < task->source.input_count; i++)
-        total += CLAMP(task->source.inputs[i].file_size, 0, 1024 * NV_GB);
-    return total;
+    for (size_t i = 0; i < run->task->source.input_count; i++) {
+        const rewrite_input *input = &run->task->source.inputs[i];
+        int64_t kept = input->record_count - row_set_count(run->dropped[i]);
+        if (kept < 0 || __builtin_add_overflow(run->rows_left, kept, &run->rows_left))
+            return nv_fail(err, NV_CORRUPT, "the manifest entry of %s has an impossible row count", input->path);
+        double share = (double)kept / (double)MAX(input->record_count, 1);
+        run->bytes_left += (int64_t)(share * (double)CLAMP(input->file_size, 0, 1024 * NV_GB));
+    }
+    return NV_OK;
 }
 
 static nv_status rewriter_begin(rewriter *run, const rewrite_task *task, nv_arena *scratch, nv_arena *arena,
@@ -281,27 +288,23 @@ static nv_status rewriter_begin(rewriter *run, const rewrite_task *task, nv_aren
     }
     run->limits = (pacing_limits){task->output.target_file_size, task->output.min_file_size, task->output.max_file_size,
                                   run->layout->row_group_size};
-    run->bytes_left = input_size_of(task);
-    for (size_t i = 0; i < task->source.input_count; i++) {
-        if (__builtin_add_overflow(run->rows_left, task->source.inputs[i].record_count, &run->rows_left))
-            return nv_fail(err, NV_CORRUPT, "the manifest entry of %s has an impossible row count",
-                           task->source.inputs[i].path);
-    }
+    NV_TRY(count_work(run, err));
     bool small = run->rows_left < FEWEST_TRIAL_ROWS && run->bytes_left < FEWEST_TRIAL_BYTES;
     run->next_trial_at = small ? INT64_MIN : run->bytes_left;
     measure(run);
     return NV_OK;
 }
 
-nv_status rewrite_task_run(rewrite_result *out, const rewrite_task *task, const rewrite_environment *environment,
-                           nv_arena *arena, nv_error *err)
+nv_status rewrite_rows(rewrite_result *result, const rewrite_task *task, const row_set *const *dropped,
+                       const rewrite_environment *environment, nv_arena *arena, nv_error *err)
 {
-    *out = (rewrite_result){0};
     g_autoptr(nv_arena) scratch = nv_arena_new(environment->runtime->budget);
     /* Declared first, so released last: the columns' reads must end before their files are closed. */
     g_auto(input_queue) inputs = {.task = task, .environment = environment};
     g_auto(rewriter) run = {.environment = environment,
-                            .result = out,
+                            .task = task,
+ .dropped = dropped,
+ .result = result,
                             .expansion = 1,
                             .step = g_array_new(FALSE, FALSE, sizeof(row_slice))};
     NV_TRY(rewriter_begin(&run, task, scratch, arena, err));
@@ -311,22 +314,4 @@ nv_status rewrite_task_run(rewrite_result *out, const rewrite_task *task, const 
         NV_TRY(write_batch(&run, &inputs.current, err));
     } while (inputs.current.count > 0);
     return end_file(&run, err);
-}
-
-nv_status output_settings_check(const output_settings *output, nv_error *err)
-{
-    g_autoptr(nv_arena) scratch = nv_arena_new(NULL);
-    const file_layout *layout;
-    return file_layout_build(&layout, output, SIZE_MAX, scratch, err);
-}
-
-size_t rewrite_task_memory(const rewrite_task *task)
-{
-    g_autoptr(nv_arena) scratch = nv_arena_new(NULL);
-    const file_layout *layout;
-    nv_error err;
-    /* A task that cannot run fails before it needs any. */
-    if (file_layout_build(&layout, &task->output, SIZE_MAX, scratch, &err) != NV_OK)
-        return 1;
-    return file_layout_memory(layout, input_size_of(task));
 }

@@ -46,15 +46,16 @@ static nv_status move_sample(const trial *run, column_mover *mover, const parque
     double rows_left = (double)MIN(options->page_row_limit, SAMPLE_ROWS);
     double bytes_left = (double)options->page_size;
     for (size_t i = 0; i < run->count && rows_left >= 1 && bytes_left > 0; i++) {
-        row_slice slice = run->upcoming[i];
-        const parquet_chunk *chunk = row_slice_chunk(&slice, mover->column);
-        double row_size = (double)(chunk ? chunk->uncompressed_size + 1 : 1) / (double)slice.row_count;
-        slice.row_count = (int64_t)MIN(MIN((double)slice.row_count, rows_left), MAX(bytes_left / row_size, 1));
+        row_slice rest = run->upcoming[i];
+        const parquet_chunk *chunk = row_slice_chunk(&rest, mover->column);
+        double row_size = (double)(chunk ? chunk->uncompressed_size + 1 : 1) / (double)rest.row_count;
+        int64_t rows = (int64_t)MIN(MIN((double)row_slice_kept(&rest), rows_left), MAX(bytes_left / row_size, 1));
+        row_slice slice = row_slice_take(&rest, rows);
         NV_TRY(column_mover_move(mover, &slice, 1, err));
-        if (slice.row_count < run->upcoming[i].row_count)
+        if (rest.row_count > 0)
             break;
-        rows_left -= (double)slice.row_count;
-        bytes_left -= row_size * (double)slice.row_count;
+        rows_left -= (double)rows;
+        bytes_left -= row_size * (double)rows;
     }
     return parquet_column_writer_settle(mover->writer, err);
 }
@@ -194,7 +195,7 @@ static bool has_many_rows(const trial *run)
 {
     double rows = 0;
     for (size_t i = 0; i < run->count; i++)
-        rows += (double)run->upcoming[i].row_count;
+        rows += (double)row_slice_kept(&run->upcoming[i]);
     return rows >= MANY_ROWS;
 }
 
