@@ -158,9 +158,9 @@ static nv_status pass_through_interim_files(repartitioner *run, const share *row
     if (status == NV_OK)
         status = split_interim_files(run, source, &interim, depth + 1, scratch, err);
     for (size_t i = 0; i < interim.output_count; i++) {
-        /* One that stays behind is an orphan, and harms nothing. */
-        nv_error ignored;
-        (void)!storage_remove(run->environment->store, interim.outputs[i].path, &ignored);
+        nv_error later;
+        nv_status removal = storage_remove(run->environment->store, interim.outputs[i].path, status ? &later : err);
+        status = status ? status : removal;
     }
     return status;
 }

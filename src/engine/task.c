@@ -6,6 +6,8 @@
 #include "engine/repartition.h"
 #include "engine/rewrite.h"
 
+#include <inttypes.h>
+
 const char *rewrite_route_name(rewrite_route route)
 {
     static const char *const NAMES[ROUTE_COUNT] = {"copied", "spliced", "dictionaries_merged", "reencoded"};

@@ -8,6 +8,6 @@
 json_t *rewrite_task_to_json(const rewrite_task *task);
 NV_MUST_USE nv_status rewrite_task_from_json(rewrite_task *out, const json_t *json, nv_arena *arena, nv_error *err);
 
-json_t *rewrite_result_to_json(const rewrite_result *result);
+json_t *rewrite_result_to_json(const rewrite_result *result, const rewrite_task *task);
 NV_MUST_USE nv_status rewrite_result_from_json(rewrite_result *out, const json_t *json, const rewrite_task *task,
                                                nv_arena *arena, nv_error *err);

@@ -118,7 +118,7 @@ static void a_task_and_its_result_survive_json(void **state)
     assert_ok(rewrite_task_from_json(&task, sent, test.arena, &err));
     assert_ok(rewrite_task_run(&result, &task, &test.environment, test.arena, &err));
 
-    g_autoptr(json_t) returned = rewrite_result_to_json(&result);
+    g_autoptr(json_t) returned = rewrite_result_to_json(&result, &task);
     assert_ok(rewrite_result_from_json(&result, returned, &test.task, test.arena, &err));
     assert_int_equal(result.output_count, 1);
     assert_ids_in_order(&test, &result, (int64_t)FILES * ROWS);
