@@ -1,6 +1,6 @@
-/* Rows are sorted into shares by position, and each share is one ordinary rewrite that drops the other rows. So an input
- * is read once for every partition that it has rows of. Where that would be too often, the rows first go by the hash of
- * their partition into a few sets of interim files, each of which is repartitioned in turn. */
+/* Rows are sorted into shares by position, and each share is one ordinary rewrite that drops the other rows. So an
+ * input is read once for every partition that it has rows of. Where that would be too often, the rows first go by the
+ * hash of their partition into a few sets of interim files, each of which is repartitioned in turn. */
 #include "engine/repartition.h"
 
 #include "engine/partition_scan.h"

@@ -199,8 +199,8 @@ static nv_status write_row_group(rewriter *run, row_slice rest, nv_error *err)
 {
     while (rest.row_count > 0) {
         pacing_input input = cost_of(run, &rest);
-        double cost_per_byte =
-            (run->cost_taken + input.file_cost) / (double)(run->bytes_taken + input_bytes_of(&rest, input.row_count) + 1);
+        double cost_per_byte = (run->cost_taken + input.file_cost) /
+                               (double)(run->bytes_taken + input_bytes_of(&rest, input.row_count) + 1);
         run->pace.input_left = MAX(cost_per_byte * (double)run->bytes_left, input.file_cost);
         int64_t rows;
         switch (pacing_decide(&rows, &run->limits, &run->pace, &input)) {
@@ -303,8 +303,8 @@ nv_status rewrite_rows(rewrite_result *result, const rewrite_task *task, const r
     g_auto(input_queue) inputs = {.task = task, .environment = environment};
     g_auto(rewriter) run = {.environment = environment,
                             .task = task,
- .dropped = dropped,
- .result = result,
+                            .dropped = dropped,
+                            .result = result,
                             .expansion = 1,
                             .step = g_array_new(FALSE, FALSE, sizeof(row_slice))};
     NV_TRY(rewriter_begin(&run, task, scratch, arena, err));

@@ -68,8 +68,9 @@ static nv_status check_row_count(const rewrite_result *result, const row_source 
     for (size_t i = 0; i < result->output_count; i++)
         written += (uint64_t)result->outputs[i].record_count;
     if (written != expected)
-        return nv_fail(err, NV_CORRUPT, "%" PRIu64 " rows were written, where the inputs less their deletes have %" PRIu64,
-                       written, expected);
+        return nv_fail(err, NV_CORRUPT,
+                       "%" PRIu64 " rows were written, where the inputs less their deletes have %" PRIu64, written,
+                       expected);
     return NV_OK;
 }
 

@@ -124,7 +124,8 @@ static nv_status read_layouts(row_source *out, task_reader *reader, const json_t
     reader->spec_count = json_array_size(specs);
     reader->specs = nv_arena_make(reader->arena, const partition_spec *, reader->spec_count);
     for (size_t i = 0; i < reader->spec_count; i++)
-        NV_TRY(partition_spec_from_json(&reader->specs[i], json_array_get(specs, i), schemas, count, reader->arena, err));
+        NV_TRY(
+            partition_spec_from_json(&reader->specs[i], json_array_get(specs, i), schemas, count, reader->arena, err));
     return NV_OK;
 }
 
