@@ -33,6 +33,9 @@ typedef struct {
     /* At least those that apply. Which applies to which input is decided as they are read (R4, R6, R7, R11). */
     const source_delete *deletes;
     size_t delete_count;
+    /* Nothing is rewritten from what is read, so a position delete file whose rows add a scheme and host to the one
+     * path that its manifest names is applied, as Impala does. Otherwise it is a contradiction (R7). */
+    bool only_reading;
 } row_source;
 
 typedef struct {

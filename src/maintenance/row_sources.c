@@ -108,6 +108,7 @@ static nv_status visit_waiting(snapshot_reader *self, nv_error *err)
         }
         g_autoptr(nv_arena) scratch = nv_arena_new(self->io->runtime->budget);
         row_source source = row_source_of(self->metadata, &self->waiting[first], end - first, self->deletes, scratch);
+        source.only_reading = true;
         if (self->reader->schema)
             source.schema = self->reader->schema;
         NV_TRY(self->reader->visit(self->reader->context, &source, err));

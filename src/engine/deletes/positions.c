@@ -21,6 +21,7 @@ typedef struct {
 typedef struct {
     deleted_rows *rows;
     const rewrite_environment *environment;
+    bool only_reading;
     GHashTable *by_path;
     GHashTable *by_partition;
     reading *readings;
@@ -185,6 +186,14 @@ static void file_reader_clear(file_reader *reader)
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(file_reader, file_reader_clear)
 
+/* Whether `location` is `path` after a scheme and an authority. */
+static bool qualifies(const char *location, const char *path)
+{
+    const char *authority = strstr(location, "://");
+    const char *rest = authority ? strchr(authority + strlen("://"), '/') : NULL;
+    return rest && strcmp(rest, path) == 0;
+}
+
 static nv_status turn_to_path(file_reader *reader, nv_bytes path, nv_error *err)
 {
     if (reader->path.size > 0 && nv_bytes_equal(path, nv_bytes_of(reader->path.data, reader->path.size - 1)))
@@ -196,6 +205,8 @@ static nv_status turn_to_path(file_reader *reader, nv_bytes path, nv_error *err)
     const target *data = strlen(text) == path.size ? g_hash_table_lookup(reader->job->by_path, text) : NULL;
 
     const reading *plan = reader->plan;
+    if (plan->only && !data && reader->job->only_reading && qualifies(text, plan->only->input->path))
+        data = plan->only;
     if (plan->only && data != plan->only)
         return nv_fail(err, NV_CORRUPT, "it deletes rows of %s, but its manifest says that it covers only %s", text,
                        plan->only->input->path);
@@ -306,7 +317,7 @@ nv_status position_deletes_apply(deleted_rows *rows, const row_source *source, c
                                  nv_error *err)
 {
     g_autoptr(nv_arena) arena = nv_arena_new(rows->budget);
-    position_job job = {.rows = rows, .environment = environment};
+    position_job job = {.rows = rows, .environment = environment, .only_reading = source->only_reading};
     NV_TRY(index_inputs(&job, source, arena, err));
     /* Vectors first, since they supersede position delete files. */
     for (size_t i = 0; i < source->delete_count; i++) {
