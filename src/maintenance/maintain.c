@@ -29,7 +29,10 @@ static nv_status run_compact(operation_result *out, table_run *run, nv_arena *ar
 {
     compact_options options = run->request->compact;
     options.retention = run->request->expire.retention;
-    NV_TRY(compact_run(out, &run->totals, run->context, run->metadata, &options, arena, err));
+    compact_findings found = {.totals = run->totals};
+    nv_status status = compact_run(out, &found, run->context, run->metadata, &options, arena, err);
+    run->totals = found.totals;
+    NV_TRY(status);
     run->compacts = out->outcome != OUTCOME_SKIPPED;
     return NV_OK;
 }

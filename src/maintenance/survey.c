@@ -23,10 +23,10 @@ static void survey_compaction(table_survey *out, const compact_plan *plan, const
     out->compaction.expected_outputs = plan->expected_outputs;
     for (size_t i = 0; i < plan->group_count; i++) {
         const compact_group *group = &plan->groups[i];
-        if (group->partition == plan->measured.fullest_partition)
-            out->compaction.fullest_partition_files += (int64_t)group->input_count;
-        for (size_t j = 0; j < group->input_count; j++)
-            out->compaction.oversized_files += group->inputs[j].file_size > plan->rules.max_file_size;
+        for (const compact_input *input = group->inputs; input < group->inputs + group->input_count; input++) {
+            out->compaction.fullest_partition_files += input->partition == plan->measured.fullest_partition;
+            out->compaction.oversized_files += input->file_size > plan->rules.max_file_size;
+        }
     }
 }
 
@@ -65,6 +65,8 @@ nv_status survey_table(table_survey *out, const table_io *io, const table_metada
                        nv_error *err)
 {
     compact_options options = compact_options_default();
+    /* What a table needs does not depend on when it was last written. */
+    options.settle_time_ms = 0;
     compact_plan plan;
     NV_TRY(compact_plan_build(&plan, io, metadata, &options, PLAN_TO_COUNT, arena, err));
     *out = (table_survey){.measured = plan.measured};

@@ -9,13 +9,17 @@ static bool is_oversized(const binpack_rules *rules, const binpack_file *file)
 
 bool binpack_is_candidate(const binpack_rules *rules, const binpack_file *file)
 {
-    return rules->rewrite_all || file->size < rules->min_file_size || is_oversized(rules, file);
+    return rules->rewrite_all || file->due || file->size < rules->min_file_size || is_oversized(rules, file);
 }
 
 static bool is_worth_rewriting(const binpack_rules *rules, const binpack_group *group, const binpack_file *first)
 {
     if (rules->rewrite_all)
         return true;
+    for (size_t i = 0; i < group->file_count; i++) {
+        if (first[i].due)
+            return true;
+    }
     if (group->file_count == 1)
         return is_oversized(rules, first);
     return (int64_t)group->file_count >= rules->min_input_files || group->size > rules->target_file_size;
@@ -23,7 +27,8 @@ static bool is_worth_rewriting(const binpack_rules *rules, const binpack_group *
 
 static bool has_room(const binpack_rules *rules, const binpack_group *group, const binpack_file *file)
 {
-    return (int64_t)group->file_count < rules->max_group_files && file->size <= rules->max_group_size - group->size;
+    return (int64_t)group->file_count < rules->max_group_files && file->size <= rules->max_group_size - group->size &&
+           file->memory <= rules->max_group_memory - group->memory;
 }
 
 size_t binpack_plan(binpack_group **out, const binpack_rules *rules, const binpack_file *candidates, size_t count,
@@ -34,6 +39,7 @@ size_t binpack_plan(binpack_group **out, const binpack_rules *rules, const binpa
     for (size_t next = 0; next < count;) {
         binpack_group group = {.first = next};
         do {
+            group.memory = nv_add_capped(group.memory, candidates[next].memory);
             group.size = nv_add_capped(group.size, candidates[next++].size);
             group.file_count++;
         } while (next < count && has_room(rules, &group, &candidates[next]));

@@ -10,12 +10,15 @@ typedef struct {
     int64_t min_input_files;
     int64_t max_group_size;
     int64_t max_group_files;
+    int64_t max_group_memory;
     bool rewrite_all;
 } binpack_rules;
 
 typedef struct {
-    int64_t size;
+    int64_t size;     /* less what is deleted */
+    int64_t memory;   /* that its task holds for it from start to end */
     bool indivisible; /* rewriting cannot make it smaller, however large it is (F6) */
+    bool due;         /* it is to be rewritten whatever its size */
 } binpack_file;
 
 /* A run of neighbours among the candidates. */
@@ -23,6 +26,7 @@ typedef struct {
     size_t first;
     size_t file_count;
     int64_t size;
+    int64_t memory;
 } binpack_group;
 
 bool binpack_is_candidate(const binpack_rules *rules, const binpack_file *file);

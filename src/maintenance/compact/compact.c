@@ -1,27 +1,10 @@
 #include "maintenance/compact/compact.h"
 
-#include "base/units.h"
-#include "maintenance/compact/rewrite.h"
-#include "maintenance/removal.h"
+#include "maintenance/compact/report.h"
 
-typedef struct {
-    int64_t groups;
-    int64_t input_files;
-    int64_t input_bytes;
-    int64_t output_files;
-    int64_t output_bytes;
-    int64_t route_bytes[ROUTE_COUNT];
-} committed_work;
-
-static void note_idle_settings(operation_result *out, const compact_options *options)
-{
-    if (options->delete_file_threshold != COMPACT_UNSET || options->delete_ratio_threshold >= 0 ||
-        options->remove_dangling_deletes)
-        operation_note(out, "The settings about deletes had no effect: neve leaves delete files, and the data files "
-                            "that they may apply to, as they are.");
-    if (options->sort_setting)
-        operation_note(out, "The settings about sorting had no effect: binpack keeps the order of rows.");
-}
+/* Rows that move to another spec lose to every equality delete that is not global (R25). So unless the move was asked
+ * for, the later rounds compact them where they are. */
+enum { MAX_REDO_ROUNDS = 3, FIRST_ROUND_IN_PLACE = 2 };
 
 static nv_status check_branch(const table_metadata *metadata, const char *branch, nv_error *err)
 {
@@ -42,47 +25,6 @@ static nv_status check_duplicates(const table_measurements *measured, nv_error *
     return NV_REFUSED;
 }
 
-static nv_status explain_idle(operation_result *out, const compact_plan *plan, const compact_options *options,
-                              nv_arena *arena, nv_error *err)
-{
-    const char *obstacles = compact_plan_describe_obstacles(plan, arena);
-    if (obstacles)
-        return nv_fail(err, NV_REFUSED, "left alone %s", obstacles);
-    if (plan->measured.totals.data_files == 0)
-        return operation_conclude(out, OUTCOME_SKIPPED, "the table has no data files");
-    if (plan->selected_files == 0)
-        return operation_conclude(out, OUTCOME_SKIPPED, "no file matches the filter");
-    if (plan->candidate_files == 0)
-        return operation_conclude(out, OUTCOME_SKIPPED, "every file is as near the %s target as it can be",
-                                  nv_format_size(plan->rules.target_file_size).text);
-    if (options->max_files_to_rewrite == 1)
-        return operation_conclude(out, OUTCOME_SKIPPED, "max-files-to-rewrite leaves no two files to merge");
-    if (plan->measured.fullest_partition->data_files == 1)
-        return operation_conclude(out, OUTCOME_SKIPPED, "%s is one file already",
-                                  plan->measured.partitions == 1 ? "the table" : "each partition");
-    return operation_conclude(out, OUTCOME_SKIPPED, "no partition has %s or more small files, or enough to fill %s",
-                              nv_format_count(plan->rules.min_input_files).text,
-                              nv_format_size(plan->rules.target_file_size).text);
-}
-
-static const char *obstacle_clause(const compact_plan *plan, nv_arena *arena)
-{
-    const char *obstacles = compact_plan_describe_obstacles(plan, arena);
-    return obstacles ? nv_arena_printf(arena, ", leaving alone %s", obstacles) : "";
-}
-
-static nv_status explain_plan(operation_result *out, const compact_plan *plan, nv_arena *arena)
-{
-    operation_count(out, "groups", (int64_t)plan->group_count);
-    operation_count(out, "input_files", plan->input_files);
-    operation_count(out, "input_bytes", plan->input_bytes);
-    operation_count(out, "expected_output_files", plan->expected_outputs);
-    return operation_conclude(out, OUTCOME_PLANNED, "would rewrite %s (%s) into about %s, for a target of %s%s",
-                              nv_format_counted(plan->input_files, "file").text, nv_format_size(plan->input_bytes).text,
-                              nv_format_count(plan->expected_outputs).text,
-                              nv_format_size(plan->rules.target_file_size).text, obstacle_clause(plan, arena));
-}
-
 static void abandon_written(compaction *self, group_batch batch, const nv_error *cause)
 {
     compaction_note_setback(self, cause);
@@ -92,125 +34,120 @@ static void abandon_written(compaction *self, group_batch batch, const nv_error 
     }
 }
 
-/* Whatever goes wrong is left in `self->setback`. */
-static void run_batches(compaction *self)
+/* Whatever goes wrong is left in `self->setback`. Returns false when the whole compaction is to stop. */
+static bool run_batches(compaction *self)
 {
     const compact_options *options = self->options;
     size_t total = self->plan->group_count;
     size_t batch_size = options->partial_progress ? 1 + (total - 1) / (size_t)options->max_commits : total;
+    self->runs = nv_arena_make(self->arena, group_run, total);
+    for (size_t i = 0; i < total; i++)
+        self->runs[i].group = &self->plan->groups[i];
     int64_t failed_commits = 0;
     for (size_t first = 0; first < total; first += batch_size) {
         group_batch batch = {&self->runs[first], MIN(batch_size, total - first)};
         nv_error cause;
         if (compaction_write(self, batch, &cause) != NV_OK) {
             abandon_written(self, batch, &cause);
-            return;
+            return false;
         }
         if (compaction_commit(self, batch, &cause) != NV_OK) {
             abandon_written(self, batch, &cause);
             if (self->job->unresolved || cause.status == NV_CANCELLED || ++failed_commits > options->max_failed_commits)
-                return;
+                return false;
         }
     }
+    return true;
 }
 
-static committed_work sum_committed(const compaction *self)
+static int64_t count_groups(const compaction *self, group_state state)
 {
-    committed_work work = {0};
+    int64_t count = 0;
+    for (size_t i = 0; i < self->plan->group_count; i++)
+        count += self->runs[i].state == state;
+    return count;
+}
+
+static GHashTable *overtaken_paths(const compaction *self)
+{
+    GHashTable *paths = nv_arena_table(self->arena, g_str_hash, g_str_equal);
     for (const group_run *run = self->runs; run < self->runs + self->plan->group_count; run++) {
-        if (run->state != GROUP_COMMITTED)
-            continue;
-        work.groups++;
-        work.input_files += (int64_t)run->group->input_count;
-        work.input_bytes = nv_add_capped(work.input_bytes, run->group->bytes);
-        work.output_files += (int64_t)run->result.output_count;
-        for (size_t i = 0; i < run->result.output_count; i++)
-            work.output_bytes += run->result.outputs[i].file_size;
-        for (rewrite_route route = 0; route < ROUTE_COUNT; route++)
-            work.route_bytes[route] += run->result.route_bytes[route];
+        for (size_t i = 0; run->state == GROUP_OVERTAKEN && i < run->group->input_count; i++)
+            g_hash_table_add(paths, (gpointer)run->group->inputs[i].path);
     }
-    return work;
+    return paths;
 }
 
-static void report_routes(operation_result *out, const committed_work *work)
+/* From the table as it is now, for those inputs of the overtaken groups that are still in it. */
+static nv_status plan_again(compaction **out, const compaction *last, int round, nv_arena *arena, nv_error *err)
 {
-    static const char *const PHRASES[ROUTE_COUNT] = {
-        [ROUTE_COPY] = "copied",
-        [ROUTE_SPLICE] = "spliced",
-        [ROUTE_MERGE_DICTIONARIES] = "merged by dictionary",
-        [ROUTE_REENCODE] = "re-encoded",
-    };
-    json_t *routes = json_object();
-    g_autoptr(GString) taken = g_string_new(NULL);
-    for (rewrite_route route = 0; route < ROUTE_COUNT; route++) {
-        int64_t bytes = work->route_bytes[route];
-        json_object_set_new(routes, rewrite_route_name(route), json_integer(bytes));
-        if (bytes > 0)
-            g_string_append_printf(taken, "%s%s %s", taken->len ? ", " : "", nv_format_size(bytes).text,
-                                   PHRASES[route]);
+    const operation_context *context = last->context;
+    compact_options *options = nv_arena_make(arena, compact_options, 1);
+    *options = *last->options;
+    options->only_paths = overtaken_paths(last);
+    options->rules.min_input_files = MIN(options->rules.min_input_files, 2);
+    options->settle_time_ms = 0;
+    options->keep_specs = round >= FIRST_ROUND_IN_PLACE && !options->rules.rewrite_all;
+
+    const table_metadata *current;
+    compact_plan *plan = nv_arena_make(arena, compact_plan, 1);
+    operation_progress(context, "planning", 0, 0);
+    NV_TRY(catalog_load(context->catalog, &current, &context->name, NULL, arena, err));
+    if (g_strcmp0(current->uuid, last->metadata->uuid) != 0)
+        return nv_fail(err, NV_CONFLICT, "the table was replaced by another of its name"); /* C1 */
+    NV_TRY(operation_check_table(context, current, err));
+    NV_TRY(compact_plan_build(plan, context->io, current, options, PLAN_TO_RUN, arena, err));
+    NV_TRY(check_duplicates(&plan->measured, err));
+    *out = nv_arena_make(arena, compaction, 1);
+    **out = (compaction){context,
+                         current,
+                         options,
+                         plan,
+                         last->job,
+                         .name_prefix = nv_arena_printf(arena, "%s-redo%d", last->job->name_prefix, round),
+                         .tally = last->tally,
+                         .arena = arena};
+    return NV_OK;
+}
+
+/* Leaves the gravest setback of all rounds in `first`. */
+static void run_rounds(compaction *first)
+{
+    compaction_tally *tally = first->tally;
+    g_autoptr(nv_arena) held = NULL;
+    compaction *self = first;
+    for (int round = 1; self->plan->group_count > 0; round++) {
+        bool goes_on = run_batches(self);
+        int64_t overtaken = count_groups(self, GROUP_OVERTAKEN);
+        tally->abandoned_groups += count_groups(self, GROUP_WAITING) + count_groups(self, GROUP_ABANDONED);
+        compaction_note_setback(first, &self->setback);
+        if (overtaken == 0)
+            return;
+
+        g_autoptr(nv_arena) next = nv_arena_new(first->context->io->runtime->budget);
+        nv_error cause = self->lost_race;
+        if (!goes_on || round > MAX_REDO_ROUNDS || plan_again(&self, self, round, next, &cause) != NV_OK ||
+            (self->plan->group_count == 0 && tally->groups == 0)) {
+            tally->abandoned_groups += overtaken;
+            compaction_note_setback(first, &cause);
+            return;
+        }
+        tally->redone_groups += overtaken;
+        nv_arena_free(held);
+        held = g_steal_pointer(&next);
     }
-    json_object_set_new(out->details, "route_bytes", routes);
-    if (taken->len > 0)
-        operation_note(out, "Pages: %s.", taken->str);
 }
 
-/* They stay for as long as the snapshot that the rewrite superseded (C7, E3, E11). */
-static void report_replaced_files(operation_result *out, const compaction *self)
+static nv_status list_inputs(nv_key_set *out, const compact_plan *plan, nv_error *err)
 {
-    retention_rules rules;
-    nv_error unusable;
-    int64_t now = operation_now_ms(self->context);
-    if (removal_check_allowed(self->metadata, &unusable) != NV_OK ||
-        retention_rules_resolve(&rules, &self->options->retention, self->metadata, now, &unusable) != NV_OK) {
-        operation_note(out, "The replaced files stay, because snapshots cannot expire: %s.", unusable.message);
-        return;
+    for (const compact_group *group = plan->groups; group < plan->groups + plan->group_count; group++) {
+        for (size_t i = 0; i < group->input_count; i++)
+            NV_TRY(nv_key_set_add(out, 0, nv_bytes_of_text(group->inputs[i].path), NULL, err));
     }
-    rules = retention_rules_of_branch(&rules, table_metadata_ref(self->metadata, self->options->branch));
-    int64_t until =
-        MAX(nv_add_capped(self->plan->snapshot->timestamp_ms, rules.max_age_ms), nv_add_capped(now, rules.grace_ms));
-    int64_t commits = MAX(rules.min_count - 1, 0);
-    operation_count(out, "replaced_files_stay_until_ms", until);
-    operation_count(out, "replaced_files_stay_for_commits", commits);
-
-    g_autoptr(GString) wait = g_string_new(NULL);
-    if (until > now)
-        g_string_append_printf(wait, ": at least %s", nv_format_age(until - now).text);
-    if (commits > 0)
-        g_string_append_printf(wait, "%s %s", wait->len ? " and" : ": at least",
-                               nv_format_counted(commits, "more commit").text);
-    operation_note(out, "The replaced files stay until their snapshots expire%s.",
-                   wait->len ? wait->str : ", which the next run can do");
+    return NV_OK;
 }
 
-static nv_status report(operation_result *out, const compaction *self, nv_error *err)
-{
-    committed_work work = sum_committed(self);
-    int64_t abandoned = (int64_t)self->plan->group_count - work.groups;
-    operation_count(out, "groups", work.groups);
-    operation_count(out, "abandoned_groups", abandoned);
-    operation_count(out, "commits", self->commits);
-    operation_count(out, "input_files", work.input_files);
-    operation_count(out, "input_bytes", work.input_bytes);
-    operation_count(out, "output_files", work.output_files);
-    operation_count(out, "output_bytes", work.output_bytes);
-    *err = self->setback;
-    if (work.groups == 0)
-        return nv_error_status(err);
-
-    out->changed = true;
-    report_routes(out, &work);
-    report_replaced_files(out, self);
-    operation_conclude(out, OUTCOME_SUCCESS, "rewrote %s (%s) into %s (%s)%s",
-                       nv_format_counted(work.input_files, "file").text, nv_format_size(work.input_bytes).text,
-                       nv_format_count(work.output_files).text, nv_format_size(work.output_bytes).text,
-                       obstacle_clause(self->plan, self->arena));
-    if (abandoned == 0)
-        return NV_OK;
-    return nv_wrap(err, "%s, but not %s of the %s", out->reason, nv_format_count(abandoned).text,
-                   nv_format_counted((int64_t)self->plan->group_count, "group").text);
-}
-
-nv_status compact_run(operation_result *out, const table_totals **measured, const operation_context *context,
+nv_status compact_run(operation_result *out, compact_findings *found, const operation_context *context,
                       const table_metadata *metadata, const compact_options *options, nv_arena *arena, nv_error *err)
 {
     compact_plan plan;
@@ -218,22 +155,23 @@ nv_status compact_run(operation_result *out, const table_totals **measured, cons
     NV_TRY(check_branch(metadata, options->branch, err));
     operation_progress(context, "planning", 0, 0);
     NV_TRY(compact_plan_build(&plan, context->io, metadata, options, PLAN_TO_RUN, arena, err));
-    *measured = memcpy(nv_arena_make(out->arena, table_totals, 1), &plan.measured.totals, sizeof **measured);
+    found->totals = memcpy(nv_arena_make(out->arena, table_totals, 1), &plan.measured.totals, sizeof *found->totals);
     NV_TRY(check_duplicates(&plan.measured, err));
-    note_idle_settings(out, options);
+    report_decisions(out, &plan, options, arena);
     if (plan.group_count == 0)
-        return explain_idle(out, &plan, options, arena, err);
+        return report_idle(out, &plan, options, arena, err);
 
     NV_TRY(compact_plan_check_writable(&plan, metadata, err));
-    if (context->dry_run)
-        return explain_plan(out, &plan, arena);
+    if (context->dry_run) {
+        if (found->planned_inputs && plan.deletes.index)
+            NV_TRY(list_inputs(found->planned_inputs, &plan, err));
+        return report_plan(out, &plan, arena);
+    }
 
     g_autoptr(maintenance_job) job = NULL;
     NV_TRY(job_begin(&job, context, out->operation, metadata, plan.snapshot, err));
-    compaction self = {context, metadata, options, &plan, job, .arena = arena};
-    self.runs = nv_arena_make(arena, group_run, plan.group_count);
-    for (size_t i = 0; i < plan.group_count; i++)
-        self.runs[i].group = &plan.groups[i];
-    run_batches(&self);
-    return report(out, &self, err);
+    compaction_tally tally = {0};
+    compaction self = {context, metadata, options, &plan, job, job->name_prefix, &tally, .arena = arena};
+    run_rounds(&self);
+    return report_work(out, &self, err);
 }

@@ -3,6 +3,7 @@
 #include "base/units.h"
 #include "iceberg/expression.h"
 #include "iceberg/properties.h"
+#include "maintenance/settling.h"
 
 #define MEMBER(name) offsetof(compact_options, name)
 
@@ -13,7 +14,13 @@ static nv_status check_filter(const char *text, nv_error *err)
     return expression_parse(&parsed, text, scratch, err);
 }
 
-static const char FOR_DELETES[] = "no effect: files that have deletes are left alone";
+static nv_status check_ratio(const char *text, nv_error *err)
+{
+    double ratio;
+    NV_TRY(nv_parse_double(&ratio, text, err));
+    return ratio > 0 && ratio <= 1 ? NV_OK : nv_fail(err, NV_USAGE, "must be above 0 and at most 1, not %s", text);
+}
+
 static const char FOR_SORTING[] = "no effect: binpack does not sort";
 
 static const setting SETTINGS[] = {
@@ -42,12 +49,18 @@ static const setting SETTINGS[] = {
     {"partial-progress.max-failed-commits", SETTING_INT, MEMBER(max_failed_commits),
      .help = "stop after more failed commits than this"},
     {"output-spec-id", SETTING_INT, MEMBER(output_spec_id),
-     .help = "rewrite only the files of this partition spec; files never change spec"},
+     .help = "move every file into this partition spec (default: the current one, where that pays)"},
+    {"settle-time", SETTING_AGE, MEMBER(settle_time_ms), .help = SETTLE_TIME_HELP},
+    {"verify", SETTING_BOOL, MEMBER(verify), .help = "as --verify"},
     {"use-starting-sequence-number", SETTING_BOOL, MEMBER(use_starting_sequence_number), "must be true",
      .refused = "false", .why_refused = "rows that another writer deletes during the rewrite could come back"},
-    {"delete-file-threshold", SETTING_INT, MEMBER(delete_file_threshold), .help = FOR_DELETES},
-    {"delete-ratio-threshold", SETTING_REAL, MEMBER(delete_ratio_threshold), .help = FOR_DELETES},
-    {"remove-dangling-deletes", SETTING_BOOL, MEMBER(remove_dangling_deletes), .help = FOR_DELETES},
+    {"delete-file-threshold", SETTING_INT, MEMBER(delete_file_threshold),
+     .help = "rewrite a file to which this many delete files apply"},
+    {"delete-ratio-threshold", SETTING_REAL, MEMBER(delete_ratio_threshold),
+     "rewrite a file with this share of its rows deleted (default: 0.3)", .check = check_ratio},
+    {"remove-dangling-deletes", SETTING_CHOICE, MEMBER(dangling),
+     "drop every delete file that applies to nothing (default: those that the commit leaves so)",
+     .choices = "false|true"},
     {"compression-factor", SETTING_TEXT, MEMBER(sort_setting), .help = FOR_SORTING},
     {"shuffle-partitions-per-file", SETTING_TEXT, MEMBER(sort_setting), .help = FOR_SORTING},
     {"var-length-contribution", SETTING_TEXT, MEMBER(sort_setting), .help = FOR_SORTING},
@@ -69,16 +82,19 @@ compact_options compact_options_default(void)
                   .max_file_size = COMPACT_UNSET,
                   .min_input_files = 5,
                   .max_group_size = 100 * NV_GB,
-                  .max_group_files = INT64_MAX},
+                  .max_group_files = INT64_MAX,
+                  .max_group_memory = INT64_MAX},
+        .delete_file_threshold = INT32_MAX,
+        .delete_ratio_threshold = 0.3,
+        .dangling = DANGLING_REMOVE_OWN,
         .output_spec_id = COMPACT_UNSET,
+        .settle_time_ms = SETTLE_TIME_UNSET,
         .max_files_to_rewrite = INT64_MAX,
         .max_concurrent_groups = INT64_MAX,
         .max_commits = 10,
         .max_failed_commits = INT64_MAX,
         .use_starting_sequence_number = true,
         .retention = retention_options_default(),
-        .delete_file_threshold = COMPACT_UNSET,
-        .delete_ratio_threshold = COMPACT_UNSET,
     };
 }
 

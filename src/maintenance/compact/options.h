@@ -8,6 +8,11 @@
 
 typedef enum { ORDER_NONE, ORDER_BYTES_ASC, ORDER_BYTES_DESC, ORDER_FILES_ASC, ORDER_FILES_DESC } job_order;
 
+/* Which delete files that apply to nothing a commit removes. By default, those that it leaves so itself. */
+typedef enum { DANGLING_KEEP, DANGLING_REMOVE_ALL, DANGLING_REMOVE_OWN } dangling_policy;
+
+typedef enum { REMEDY_NOT_WEIGHED, REMEDY_MERGE, REMEDY_MERGE_AND_CONVERT } delete_remedy;
+
 enum { COMPACT_UNSET = -1 };
 
 /* Start from compact_options_default. */
@@ -15,7 +20,12 @@ typedef struct {
     const char *branch;
     const char *where;   /* a row filter, or NULL */
     binpack_rules rules; /* sizes that are COMPACT_UNSET follow the table */
+    int64_t delete_file_threshold;
+    double delete_ratio_threshold;
+    dangling_policy dangling;
     int64_t output_spec_id;
+    int64_t settle_time_ms;
+    bool verify;
     int64_t max_files_to_rewrite;
     int64_t max_concurrent_groups;
     job_order order;
@@ -25,10 +35,13 @@ typedef struct {
     bool use_starting_sequence_number; /* always (R5) */
     retention_options retention;       /* only to say how long the replaced files will stay */
 
+    /* What `rewrite-deletes` can do next, to be weighed against rewriting the data. */
+    delete_remedy delete_remedy;
+    /* For planning groups again after they lost a race. */
+    GHashTable *only_paths; /* a set, or NULL */
+    bool keep_specs;        /* unless `output_spec_id` is set */
+
     /* Accepted so that Spark's option lists carry over; a run that is given one says that it had no effect. */
-    int64_t delete_file_threshold;
-    double delete_ratio_threshold;
-    bool remove_dangling_deletes;
     const char *sort_setting;
 } compact_options;
 

@@ -1,184 +1,80 @@
-#include "maintenance/compact/plan.h"
+#include "maintenance/compact/planner.h"
 
 #include "base/units.h"
-#include "iceberg/delete_index.h"
-#include "iceberg/expression.h"
 #include "iceberg/metrics_mode.h"
 
 #include <inttypes.h>
-#include <stdlib.h>
 
-#define LIMIT_MARK "-limit"
-
-/* The candidates of one partition. */
-typedef struct {
-    const measured_partition *partition;
-    bool selected; /* by the filter */
-    compact_obstacle obstacle;
-    compact_input *inputs;
-    size_t input_count;
-} shelf;
-
-typedef struct {
-    compact_plan *plan;
-    const table_metadata *metadata;
-    const compact_options *options;
-    compact_purpose purpose;
-    nv_arena *arena;
-    nv_arena *scratch;
-    const expression *filter;
-    GHashTable *projections; /* spec to expression */
-    delete_index *deletes;   /* NULL when there are none */
-    const schema_field *clock_column;
-    GHashTable *commit_ranks; /* table_snapshot to its distance from the planning snapshot, plus one */
-    shelf *shelves;           /* by the index of their partition */
-    size_t shelf_count;
-} planner;
-
-manifest_entry compact_input_entry(const compact_group *group, const compact_input *input)
+int64_t compact_input_live_size(const compact_input *input)
 {
-    return (manifest_entry){
-        .status = input->place.moved ? ENTRY_EXISTING : ENTRY_ADDED,
-        .snapshot_id = input->snapshot_id,
-        .data_sequence_number = input->place.sequence_number,
-        .file_sequence_number = input->file_sequence_number,
-        .manifest = input->manifest,
-        .file = {.path = input->path,
-                 .format = "PARQUET",
-                 .spec = group->partition->key.spec,
-                 .partition = group->partition->key.tuple,
-                 .record_count = input->record_count,
-                 .file_size = input->file_size},
+    if (!input->burden || input->burden->expected_rows == 0 || input->file_size < 0)
+        return input->file_size;
+    __int128 dead = (__int128)input->file_size * input->burden->expected_rows / input->record_count;
+    return input->file_size - (int64_t)dead;
+}
+
+binpack_file compact_input_shape(const compact_input *input)
+{
+    return (binpack_file){
+        .size = compact_input_live_size(input),
+        .memory = input->burden ? delete_burden_memory(input->burden, input->record_count) : 0,
+        .indivisible = input->indivisible,
+        .due = input->due,
     };
 }
 
-output_settings compact_group_output(const compact_plan *plan, const compact_group *group,
-                                     const table_metadata *metadata, const char *job_prefix, nv_arena *arena)
+int64_t compact_group_moved_files(const compact_group *group)
 {
-    return (output_settings){
-        .schema = metadata->schema,
-        .spec = group->partition->key.spec,
-        .partition = group->partition->key.tuple,
-        .properties = plan->write_properties,
-        .table_location = metadata->location,
-        .name_prefix = nv_arena_printf(arena, "%s" LIMIT_MARK "%" PRId64 "-%05td", job_prefix,
-                                       plan->rules.max_file_size, group - plan->groups),
-        .target_file_size = plan->rules.target_file_size,
-        .min_file_size = plan->rules.min_file_size,
-        .max_file_size = plan->rules.max_file_size,
-    };
+    int64_t count = 0;
+    for (size_t i = 0; i < group->input_count; i++)
+        count += group->inputs[i].partition->key.spec->id != group->output.spec->id;
+    return count;
 }
 
-nv_status compact_plan_check_writable(const compact_plan *plan, const table_metadata *metadata, nv_error *err)
+int64_t compact_group_expected_outputs(const compact_group *group, const binpack_rules *rules)
 {
-    g_autoptr(nv_arena) scratch = nv_arena_new(NULL);
-    output_settings output = compact_group_output(plan, &plan->groups[0], metadata, "", scratch);
-    return output_settings_check(&output, err);
+    int64_t size = 0;
+    for (size_t i = 0; i < group->input_count; i++)
+        size = nv_add_capped(size, compact_input_live_size(&group->inputs[i]));
+    int64_t partitions = group->most_partitions == INT64_MAX ? 1 : group->most_partitions;
+    int64_t by_size = binpack_expected_outputs(rules, size);
+    return MAX(by_size, partitions);
 }
 
-static bool is_indivisible(const data_file *file, const binpack_rules *rules)
+size_t planner_pack(binpack_group **out, const planner *self, const compact_input *inputs, size_t count)
 {
-    if (file->file_size <= rules->max_file_size)
-        return false;
-    const char *name = strrchr(file->path, '/');
-    const char *mark = strstr(name ? name : file->path, LIMIT_MARK);
-    int64_t limit = mark ? g_ascii_strtoll(mark + strlen(LIMIT_MARK), NULL, 10) : 0;
-    return file->record_count <= 1 || (limit > 0 && limit <= rules->max_file_size);
+    binpack_file *shapes = nv_arena_make(self->scratch, binpack_file, count);
+    for (size_t i = 0; i < count; i++)
+        shapes[i] = compact_input_shape(&inputs[i]);
+    return binpack_plan(out, &self->plan->rules, shapes, count, self->scratch);
 }
 
-static bool filter_selects(planner *self, const partition_key *key)
+static void keep_candidates(planner *self, shelf *home)
 {
-    if (!self->filter)
-        return true;
-    const expression *projected = g_hash_table_lookup(self->projections, key->spec);
-    if (!projected) {
-        projected = expression_project(self->filter, key->spec, self->scratch);
-        g_hash_table_insert(self->projections, (gpointer)key->spec, (gpointer)projected);
+    size_t kept = 0;
+    for (size_t i = 0; i < home->input_count; i++) {
+        binpack_file shape = compact_input_shape(&home->inputs[i]);
+        if (binpack_is_candidate(&self->plan->rules, &shape))
+            home->inputs[kept++] = home->inputs[i];
     }
-    return expression_may_match_partition(projected, key->tuple);
+    home->input_count = kept;
+    self->plan->candidate_files += (int64_t)kept;
 }
 
-static compact_obstacle obstacle_of_spec(const planner *self, const partition_spec *spec)
+/* Only what would otherwise have been rewritten is worth reporting. */
+static void set_aside(planner *self, shelf *home)
 {
-    nv_error unwritable;
-    if (partition_spec_check_writable(spec, &unwritable) != NV_OK)
-        return OBSTACLE_TRANSFORM;
-    int64_t wanted = self->options->output_spec_id;
-    return wanted == COMPACT_UNSET || wanted == spec->id ? OBSTACLE_NONE : OBSTACLE_SPEC;
-}
-
-static compact_obstacle obstacle_of_file(const planner *self, const manifest_entry *entry)
-{
-    if (!data_file_is_parquet(&entry->file))
-        return OBSTACLE_FORMAT;
-    if (entry->file.key_metadata.size > 0)
-        return OBSTACLE_ENCRYPTED;
-    return self->deletes && delete_index_find(self->deletes, entry) ? OBSTACLE_DELETES : OBSTACLE_NONE;
-}
-
-static input_place place_of(const planner *self, const manifest_entry *entry)
-{
-    const table_snapshot *commit = table_metadata_snapshot(self->metadata, entry->snapshot_id);
-    size_t distance = GPOINTER_TO_SIZE(g_hash_table_lookup(self->commit_ranks, commit));
-    input_place place = {
-        .sequence_number = entry->data_sequence_number,
-        .commit_rank = distance ? -(int64_t)distance : INT64_MIN,
-        .position = (size_t)self->plan->candidate_files,
-        .moved = entry->status == ENTRY_EXISTING,
-    };
-    if (self->clock_column)
-        input_place_set_bounds(&place, &entry->file, self->clock_column);
-    return place;
-}
-
-static void consider_file(void *context, const manifest_entry *entry, const measured_partition *partition)
-{
-    planner *self = context;
-    const data_file *file = &entry->file;
-    if (partition->index == self->shelf_count) {
-        *NV_ARENA_PUSH(self->scratch, self->shelves, self->shelf_count) = (shelf){
-            .partition = partition,
-            .selected = filter_selects(self, &partition->key),
-            .obstacle = obstacle_of_spec(self, file->spec),
-        };
-    }
-    shelf *home = &self->shelves[partition->index];
-    if (!home->selected || (self->filter && !expression_may_match_metrics(self->filter, file)))
-        return;
-    self->plan->selected_files++;
-    binpack_file shape = {.size = file->file_size, .indivisible = is_indivisible(file, &self->plan->rules)};
-    if (!binpack_is_candidate(&self->plan->rules, &shape))
-        return;
-    self->plan->candidate_files++;
-    *NV_ARENA_PUSH(self->scratch, home->inputs, home->input_count) = (compact_input){
-        .place = place_of(self, entry),
-        .path = self->purpose == PLAN_TO_RUN ? nv_arena_text(self->arena, file->path) : NULL,
-        .manifest = entry->manifest,
-        .file_size = file->file_size,
-        .record_count = file->record_count,
-        .snapshot_id = entry->snapshot_id,
-        .file_sequence_number = entry->file_sequence_number,
-        .obstacle = home->obstacle ? home->obstacle : obstacle_of_file(self, entry),
-        .indivisible = shape.indivisible,
-    };
-}
-
-static size_t pack(binpack_group **out, const planner *self, const shelf *home)
-{
-    binpack_file *shapes = nv_arena_make(self->scratch, binpack_file, home->input_count);
-    for (size_t i = 0; i < home->input_count; i++)
-        shapes[i] = (binpack_file){.size = home->inputs[i].file_size, .indivisible = home->inputs[i].indivisible};
-    return binpack_plan(out, &self->plan->rules, shapes, home->input_count, self->scratch);
-}
-
-/* Only files that would otherwise have been rewritten are worth reporting. */
-static void set_aside_obstructed(planner *self, shelf *home)
-{
+    compact_plan *plan = self->plan;
     binpack_group *groups;
-    size_t group_count = pack(&groups, self, home);
+    size_t group_count = planner_pack(&groups, self, home->inputs, home->input_count);
+    if (settling_is_fresh(&plan->settling, &home->partition->key)) {
+        plan->settling_partitions += group_count > 0;
+        home->input_count = 0;
+        return;
+    }
     for (const binpack_group *group = groups; group_count-- > 0; group++) {
         for (size_t i = group->first; i < group->first + group->file_count; i++)
-            self->plan->left_alone[home->inputs[i].obstacle] += home->inputs[i].obstacle != OBSTACLE_NONE;
+            plan->left_alone[home->inputs[i].obstacle] += home->inputs[i].obstacle != OBSTACLE_NONE;
     }
     size_t kept = 0;
     for (size_t i = 0; i < home->input_count; i++) {
@@ -188,28 +84,14 @@ static void set_aside_obstructed(planner *self, shelf *home)
     home->input_count = kept;
 }
 
-static void add_groups(planner *self, shelf *home)
-{
-    input_order_sort(home->inputs, home->input_count, sizeof *home->inputs);
-    set_aside_obstructed(self, home);
-    binpack_group *groups;
-    size_t group_count = pack(&groups, self, home);
-    for (size_t i = 0; i < group_count; i++) {
-        compact_input *inputs = nv_arena_make(self->arena, compact_input, groups[i].file_count);
-        memcpy(inputs, &home->inputs[groups[i].first], groups[i].file_count * sizeof *inputs);
-        *NV_ARENA_PUSH(self->arena, self->plan->groups, self->plan->group_count) =
-            (compact_group){home->partition, inputs, groups[i].file_count, groups[i].size};
-    }
-}
-
 static int by_job_order(gconstpointer left, gconstpointer right, gpointer context)
 {
     const compact_group *a = left;
     const compact_group *b = right;
     int by_bytes = (a->bytes > b->bytes) - (a->bytes < b->bytes);
     int by_files = (a->input_count > b->input_count) - (a->input_count < b->input_count);
-    const partition_key *key = &a->partition->key;
-    const partition_key *other = &b->partition->key;
+    const partition_key *key = &a->output;
+    const partition_key *other = &b->output;
     switch (*(const job_order *)context) {
     case ORDER_BYTES_ASC: return by_bytes;
     case ORDER_BYTES_DESC: return -by_bytes;
@@ -220,6 +102,8 @@ static int by_job_order(gconstpointer left, gconstpointer right, gpointer contex
     /* By partition, so that the new manifest is clustered. */
     if (key->spec->id != other->spec->id)
         return key->spec->id < other->spec->id ? -1 : 1;
+    if (!key->tuple || !other->tuple)
+        return !key->tuple - !other->tuple;
     return partition_compare(key->spec, key->tuple, other->tuple);
 }
 
@@ -228,7 +112,8 @@ static bool shorten(compact_group *group, size_t input_count, const binpack_rule
 {
     while (group->input_count > input_count)
         group->bytes -= group->inputs[--group->input_count].file_size;
-    return input_count > 1 || (input_count == 1 && (rules->rewrite_all || group->bytes > rules->max_file_size));
+    return input_count > 1 ||
+           (input_count == 1 && (rules->rewrite_all || group->inputs[0].due || group->bytes > rules->max_file_size));
 }
 
 static void order_and_limit(compact_plan *plan, const compact_options *options)
@@ -246,19 +131,35 @@ static void order_and_limit(compact_plan *plan, const compact_options *options)
         plan->input_files += (int64_t)group->input_count;
         plan->input_bytes = nv_add_capped(plan->input_bytes, group->bytes);
         plan->expected_outputs =
-            nv_add_capped(plan->expected_outputs, binpack_expected_outputs(&plan->rules, group->bytes));
+            nv_add_capped(plan->expected_outputs, compact_group_expected_outputs(group, &plan->rules));
     }
 }
 
-static nv_status resolve_options(planner *self, nv_error *err)
+static nv_status resolve_target(planner *self, nv_error *err)
+{
+    const compact_options *options = self->options;
+    int64_t id = options->output_spec_id;
+    if (id != COMPACT_UNSET) {
+        self->target = id <= INT32_MAX ? table_metadata_spec(self->metadata, (int32_t)id) : NULL;
+        if (!self->target)
+            return nv_fail(err, NV_USAGE, "output-spec-id: the table has no partition spec %" PRId64, id);
+        self->must_move = true;
+        return partition_spec_check_writable(self->target, err);
+    }
+    nv_error unwritable;
+    if (!options->keep_specs && partition_spec_check_writable(self->metadata->spec, &unwritable) == NV_OK)
+        self->target = self->metadata->spec;
+    self->must_move = options->rules.rewrite_all;
+    return NV_OK;
+}
+
+static nv_status resolve_options(planner *self, const nv_budget *budget, nv_error *err)
 {
     const compact_options *options = self->options;
     const table_metadata *metadata = self->metadata;
     NV_TRY(compact_rules_resolve(&self->plan->rules, options, metadata->properties, err));
-    if (options->output_spec_id != COMPACT_UNSET &&
-        (options->output_spec_id > INT32_MAX || !table_metadata_spec(metadata, (int32_t)options->output_spec_id)))
-        return nv_fail(err, NV_USAGE, "output-spec-id: the table has no partition spec %" PRId64,
-                       options->output_spec_id);
+    self->plan->rules.max_group_memory = delete_memory_limit(budget);
+    NV_TRY(resolve_target(self, err));
     if (options->where) {
         const expression *parsed;
         NV_TRY(expression_parse(&parsed, options->where, self->scratch, err));
@@ -270,47 +171,23 @@ static nv_status resolve_options(planner *self, nv_error *err)
     return NV_OK;
 }
 
-static bool has_deletes(const manifest_list *list)
-{
-    for (size_t i = 0; i < list->count; i++) {
-        if (list->manifests[i].content == MANIFEST_DELETES)
-            return true;
-    }
-    return false;
-}
-
-static nv_status find_candidates(planner *self, const table_io *io, nv_error *err)
-{
-    compact_plan *plan = self->plan;
-    NV_TRY(manifest_list_read(&plan->manifests, io, self->metadata, plan->snapshot, self->arena, err));
-    if (has_deletes(&plan->manifests))
-        NV_TRY(delete_index_read(&self->deletes, io, self->metadata, &plan->manifests, self->scratch, err));
-    size_t distance = 0;
-    for (const table_snapshot *at = plan->snapshot; at; at = table_metadata_parent(self->metadata, at))
-        g_hash_table_insert(self->commit_ranks, (gpointer)at, GSIZE_TO_POINTER(++distance));
-    if (self->purpose == PLAN_TO_RUN)
-        self->clock_column = input_order_clock_column(self->metadata);
-
-    /* The filter does not prune this pass: a second entry for a path must be seen wherever it is (R3). */
-    bool needs_metrics = self->filter || self->deletes || self->clock_column;
-    measure_listener listener = {needs_metrics ? MANIFEST_WITH_METRICS : 0, consider_file, self};
-    return measure_snapshot(&plan->measured, io, self->metadata, plan->snapshot, &plan->manifests, &listener,
-                            self->arena, err);
-}
-
 nv_status compact_plan_build(compact_plan *out, const table_io *io, const table_metadata *metadata,
                              const compact_options *options, compact_purpose purpose, nv_arena *arena, nv_error *err)
 {
     g_autoptr(nv_arena) scratch = nv_arena_new(io->runtime->budget);
-    g_autoptr(GHashTable) projections = g_hash_table_new(NULL, NULL);
-    g_autoptr(GHashTable) commit_ranks = g_hash_table_new(NULL, NULL);
     *out = (compact_plan){.write_properties = metrics_properties_for_writing(metadata, arena)};
-    planner self = {
-        out, metadata, options, purpose, arena, scratch, .projections = projections, .commit_ranks = commit_ranks};
-    NV_TRY(resolve_options(&self, err));
-    NV_TRY(find_candidates(&self, io, err));
-    for (size_t i = 0; i < self.shelf_count; i++)
-        add_groups(&self, &self.shelves[i]);
+    planner self = {out, metadata, options, purpose, arena, .scratch = scratch};
+    NV_TRY(resolve_options(&self, io->runtime->budget, err));
+    NV_TRY(planner_fill_shelves(&self, io, err));
+    for (size_t i = 0; i < self.shelf_count; i++) {
+        shelf *home = &self.shelves[i];
+        input_order_sort(home->inputs, home->input_count, sizeof *home->inputs);
+        if (options->delete_remedy != REMEDY_NOT_WEIGHED)
+            planner_weigh_deletes(&self, home);
+        keep_candidates(&self, home);
+        set_aside(&self, home);
+    }
+    planner_make_groups(&self);
     order_and_limit(out, options);
     return NV_OK;
 }
@@ -318,11 +195,11 @@ nv_status compact_plan_build(compact_plan *out, const table_io *io, const table_
 const char *compact_plan_describe_obstacles(const compact_plan *plan, nv_arena *arena)
 {
     static const char *const PHRASES[OBSTACLE_COUNT] = {
-        [OBSTACLE_DELETES] = "that may have deletes, which neve cannot apply",
+        [OBSTACLE_DELETES] = "with delete files that are encrypted, or neither Parquet nor Puffin",
         [OBSTACLE_FORMAT] = "in a format other than Parquet",
         [OBSTACLE_ENCRYPTED] = "with encrypted content",
         [OBSTACLE_TRANSFORM] = "partitioned by an unknown transform",
-        [OBSTACLE_SPEC] = "of a partition spec other than output-spec-id, since neve cannot repartition rows",
+        [OBSTACLE_SPEC] = "that cannot move to output-spec-id, which partitions by a dropped column",
     };
     const char *text = NULL;
     for (compact_obstacle obstacle = OBSTACLE_NONE + 1; obstacle < OBSTACLE_COUNT; obstacle++) {

@@ -1,6 +1,7 @@
 #include "maintenance/compact/rewrite.h"
 
 #include "base/units.h"
+#include "engine/digest.h"
 #include "maintenance/removal.h"
 
 #include <pthread.h>
@@ -17,16 +18,7 @@ typedef struct {
 
 static rewrite_task task_of(const compaction *self, const group_run *run, nv_arena *arena)
 {
-    const compact_group *group = run->group;
-    rewrite_input *inputs = nv_arena_make(arena, rewrite_input, group->input_count);
-    for (size_t i = 0; i < group->input_count; i++)
-        inputs[i] = (rewrite_input){.path = group->inputs[i].path,
-                                    .file_size = group->inputs[i].file_size,
-                                    .record_count = group->inputs[i].record_count,
-                                    .spec = group->partition->key.spec,
-                                    .partition = group->partition->key.tuple};
-    output_settings output = compact_group_output(self->plan, group, self->metadata, self->job->name_prefix, arena);
-    return (rewrite_task){output, {.schema = output.schema, .inputs = inputs, .input_count = group->input_count}};
+    return compact_group_task(self->plan, run->group, self->metadata, self->name_prefix, true, arena);
 }
 
 static int gravity_of(nv_status status)
@@ -48,10 +40,15 @@ void compaction_note_setback(compaction *self, const nv_error *cause)
         self->setback = *cause;
 }
 
-void compaction_abandon(compaction *self, group_run *run, const nv_error *cause)
+void compaction_discard(const compaction *self, const group_run *run)
 {
     for (size_t i = 0; i < run->result.output_count; i++)
         removal_discard(self->job, &run->result.outputs[i].path, 1);
+}
+
+void compaction_abandon(compaction *self, group_run *run, const nv_error *cause)
+{
+    compaction_discard(self, run);
     run->state = GROUP_ABANDONED;
     compaction_note_setback(self, cause);
 }
@@ -63,13 +60,43 @@ static void report_progress(void *context, int64_t bytes)
     operation_progress(self->context, "rewriting files", done, self->plan->input_bytes);
 }
 
-static rewrite_result copy_result(const rewrite_result *result, nv_arena *arena)
+/* The deleted rows serve only to carry over deletes that arrive before the commit. Where they would crowd out the
+ * tasks they are dropped, and such a delete costs redoing the group. */
+static void keep_deleted_rows(compaction *self, rewrite_result *result, size_t input_count)
 {
-    rewrite_result copy = *result;
-    copy.outputs = nv_arena_make(arena, data_file, result->output_count);
+    const nv_bytes *given = result->deleted_rows;
+    size_t size = 0;
+    for (size_t i = 0; i < input_count; i++)
+        size += given[i].size;
+    if (self->kept_bitmaps + size > (size_t)delete_memory_limit(self->context->io->runtime->budget) * 2) {
+        result->deleted_rows = NULL;
+        result->rows_in_order = false;
+        return;
+    }
+    self->kept_bitmaps += size;
+    nv_bytes *kept = nv_arena_make(self->arena, nv_bytes, input_count);
+    for (size_t i = 0; i < input_count; i++)
+        kept[i] = nv_arena_bytes(self->arena, given[i]);
+    result->deleted_rows = kept;
+}
+
+static void keep_result(compaction *self, group_run *run, const rewrite_result *result)
+{
+    run->result = *result;
+    run->result.outputs = nv_arena_make(self->arena, data_file, result->output_count);
     for (size_t i = 0; i < result->output_count; i++)
-        copy.outputs[i] = data_file_copy(&result->outputs[i], arena);
-    return copy;
+        run->result.outputs[i] = data_file_copy(&result->outputs[i], self->arena);
+    if (result->deleted_rows)
+        keep_deleted_rows(self, &run->result, run->group->input_count);
+}
+
+static bool others_go_on(const compaction *self, const rewrite_task *task, nv_status status)
+{
+    if (status == NV_REFUSED || status == NV_UNSUPPORTED)
+        return true;
+    /* A damaged delete file may cover other groups, in which the damage does not show. */
+    bool deletes_in_doubt = task->source.delete_count > 0 && (status == NV_CORRUPT || status == NV_NOT_FOUND);
+    return self->options->partial_progress && status != NV_CANCELLED && !deletes_in_doubt;
 }
 
 static nv_status write_group(void *context, size_t index, nv_error *err)
@@ -85,15 +112,28 @@ static nv_status write_group(void *context, size_t index, nv_error *err)
     rewrite_environment environment = {io->runtime, io->store, writer->task_memory, report_progress, self};
     rewrite_result result = {0};
     nv_status status = rewrite_task_run(&result, &task, &environment, scratch, err);
+    environment.progress = NULL;
+    if (status == NV_OK && self->options->verify)
+        status = nv_fail(err, NV_UNSUPPORTED, "--verify is not supported in this version");
 
     pthread_mutex_lock(&writer->lock);
-    run->result = copy_result(&result, self->arena);
+    keep_result(self, run, &result);
     run->state = GROUP_WRITTEN;
     if (status != NV_OK)
         compaction_abandon(self, run, err);
     pthread_mutex_unlock(&writer->lock);
-    bool refused = status == NV_REFUSED || status == NV_UNSUPPORTED;
-    return refused || (self->options->partial_progress && status != NV_CANCELLED) ? NV_OK : status;
+    return others_go_on(self, &task, status) ? NV_OK : status;
+}
+
+/* With less, equality keys spill, so it is better to run fewer tasks at once. */
+static size_t memory_for_deletes(const compact_group *group, const row_source *source)
+{
+    int64_t total = 0;
+    for (const compact_input *input = group->inputs; input < group->inputs + group->input_count; input++)
+        total = nv_add_capped(total, input->burden ? delete_burden_memory(input->burden, input->record_count) : 0);
+    for (size_t i = 0; i < source->delete_count; i++)
+        total = nv_add_capped(total, delete_key_memory(&source->deletes[i].file));
+    return (size_t)total;
 }
 
 static size_t largest_task_memory(const compaction *self, group_batch batch)
@@ -102,7 +142,7 @@ static size_t largest_task_memory(const compaction *self, group_batch batch)
     size_t largest = 1;
     for (size_t i = 0; i < batch.count; i++) {
         rewrite_task task = task_of(self, &batch.runs[i], scratch);
-        size_t needed = rewrite_task_memory(&task);
+        size_t needed = rewrite_task_memory(&task) + memory_for_deletes(batch.runs[i].group, &task.source);
         largest = MAX(largest, needed);
         nv_arena_reset(scratch);
     }

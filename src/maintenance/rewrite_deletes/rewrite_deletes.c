@@ -5,6 +5,7 @@
 static const setting SETTINGS[] = {
     {"branch", SETTING_TEXT, MEMBER(branch), .help = "the branch to rewrite (default: main)"},
     {"where", SETTING_TEXT, MEMBER(where), .help = "only partitions that might hold matching rows"},
+    {"verify", SETTING_BOOL, MEMBER(verify), .help = "as --verify"},
     {"rewrite-all", SETTING_BOOL, MEMBER(rewrite_all), .help = "rewrite delete files whatever their size and number"},
 };
 

@@ -8,6 +8,7 @@ typedef struct {
     const char *branch;
     const char *where; /* a filter, or NULL */
     bool rewrite_all;
+    bool verify;
     bool within_maintain; /* then only what pays is done, and equality deletes are converted only if that is enabled */
 } rewrite_deletes_options;
 

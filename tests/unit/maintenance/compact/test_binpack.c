@@ -9,6 +9,7 @@ static const binpack_rules RULES = {
     .min_input_files = 5,
     .max_group_size = INT64_MAX,
     .max_group_files = INT64_MAX,
+    .max_group_memory = INT64_MAX,
 };
 
 /* The groups as `first+count`, between spaces. A negative size is that of an indivisible file. */

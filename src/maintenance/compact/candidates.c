@@ -1,0 +1,167 @@
+#include "maintenance/compact/planner.h"
+
+typedef struct {
+    planner *planner;
+    GHashTable *projections;  /* spec to expression */
+    GHashTable *commit_ranks; /* table_snapshot to its distance from the planning snapshot, plus one */
+    const schema_field *clock_column;
+    GPtrArray *deletes; /* of the file in hand */
+} search;
+
+static bool is_indivisible(const data_file *file, const binpack_rules *rules)
+{
+    if (file->file_size <= rules->max_file_size)
+        return false;
+    const char *name = strrchr(file->path, '/');
+    const char *mark = strstr(name ? name : file->path, LIMIT_MARK);
+    int64_t limit = mark ? g_ascii_strtoll(mark + strlen(LIMIT_MARK), NULL, 10) : 0;
+    return file->record_count <= 1 || (limit > 0 && limit <= rules->max_file_size);
+}
+
+static bool filter_selects(search *self, const partition_key *key)
+{
+    const expression *filter = self->planner->filter;
+    if (!filter)
+        return true;
+    const expression *projected = g_hash_table_lookup(self->projections, key->spec);
+    if (!projected) {
+        projected = expression_project(filter, key->spec, self->planner->scratch);
+        g_hash_table_insert(self->projections, (gpointer)key->spec, (gpointer)projected);
+    }
+    return expression_may_match_partition(projected, key->tuple);
+}
+
+static shelf *shelf_of(search *self, const measured_partition *partition)
+{
+    planner *owner = self->planner;
+    if (partition->index == owner->shelf_count) {
+        nv_error unwritable;
+        const partition_spec *spec = partition->key.spec;
+        bool may_move = owner->target && owner->target->id != spec->id;
+        *NV_ARENA_PUSH(owner->scratch, owner->shelves, owner->shelf_count) = (shelf){
+            .partition = partition,
+            .selected = filter_selects(self, &partition->key),
+            .obstacle = partition_spec_check_writable(spec, &unwritable) == NV_OK ? OBSTACLE_NONE : OBSTACLE_TRANSFORM,
+            .spreads = may_move ? nv_arena_make(owner->scratch, field_spread, owner->target->field_count) : NULL,
+        };
+    }
+    return &owner->shelves[partition->index];
+}
+
+static compact_obstacle obstacle_of_file(const data_file *file, const delete_burden *burden)
+{
+    if (!data_file_is_parquet(file))
+        return OBSTACLE_FORMAT;
+    if (file->key_metadata.size > 0)
+        return OBSTACLE_ENCRYPTED;
+    return burden->unreadable ? OBSTACLE_DELETES : OBSTACLE_NONE;
+}
+
+static input_place place_of(const search *self, const manifest_entry *entry)
+{
+    const table_snapshot *commit = table_metadata_snapshot(self->planner->metadata, entry->snapshot_id);
+    size_t distance = GPOINTER_TO_SIZE(g_hash_table_lookup(self->commit_ranks, commit));
+    input_place place = {
+        .sequence_number = entry->data_sequence_number,
+        .commit_rank = distance ? -(int64_t)distance : INT64_MIN,
+        .position = (size_t)self->planner->plan->selected_files,
+        .moved = entry->status == ENTRY_EXISTING,
+    };
+    if (self->clock_column)
+        input_place_set_bounds(&place, &entry->file, self->clock_column);
+    return place;
+}
+
+static bool has_too_many_deletes(const compact_options *options, const delete_burden *burden, int64_t rows)
+{
+    return (burden->files > 0 && burden->files >= options->delete_file_threshold) ||
+           (burden->expected_rows > 0 &&
+            (double)burden->expected_rows / (double)rows >= options->delete_ratio_threshold);
+}
+
+static bool is_selected(const planner *owner, const shelf *home, const data_file *file)
+{
+    GHashTable *only_paths = owner->options->only_paths;
+    return home->selected && (!owner->filter || expression_may_match_metrics(owner->filter, file)) &&
+           (!only_paths || g_hash_table_contains(only_paths, file->path));
+}
+
+static void shelve(search *self, shelf *home, compact_input input, const manifest_entry *entry)
+{
+    planner *owner = self->planner;
+    input.place = place_of(self, entry);
+    input.path = owner->purpose == PLAN_TO_RUN ? nv_arena_text(owner->arena, entry->file.path) : NULL;
+    if (input.burden) {
+        input.burden = memcpy(nv_arena_make(owner->arena, delete_burden, 1), input.burden, sizeof *input.burden);
+        delete_selection_add(owner->plan->needed_deletes, entry);
+    }
+    if (home->spreads)
+        spread_add_file(home->spreads, owner->target, &entry->file);
+    *NV_ARENA_PUSH(owner->scratch, home->inputs, home->input_count) = input;
+}
+
+static void consider_file(void *context, const manifest_entry *entry, const measured_partition *partition)
+{
+    search *self = context;
+    planner *owner = self->planner;
+    const data_file *file = &entry->file;
+    shelf *home = shelf_of(self, partition);
+    if (!is_selected(owner, home, file))
+        return;
+    owner->plan->selected_files++;
+
+    delete_burden burden = delete_burden_of(self->deletes, &owner->plan->deletes, entry);
+    compact_input input = {
+        .manifest = entry->manifest,
+        .partition = partition,
+        .file_size = file->file_size,
+        .record_count = file->record_count,
+        .first_row_id = file->first_row_id,
+        .burden = self->deletes->len > 0 ? &burden : NULL,
+        .obstacle = home->obstacle ? home->obstacle : obstacle_of_file(file, &burden),
+        .indivisible = is_indivisible(file, &owner->plan->rules),
+        .due = (home->spreads && owner->must_move) || has_too_many_deletes(owner->options, &burden, file->record_count),
+    };
+    binpack_file shape = compact_input_shape(&input);
+    if (binpack_is_candidate(&owner->plan->rules, &shape) ||
+        (input.burden && owner->options->delete_remedy != REMEDY_NOT_WEIGHED))
+        shelve(self, home, input, entry);
+}
+
+static bool has_files_to_move(const planner *self)
+{
+    const manifest_list *list = &self->plan->manifests;
+    for (size_t i = 0; self->target && i < list->count; i++) {
+        if (list->manifests[i].spec_id != self->target->id)
+            return true;
+    }
+    return false;
+}
+
+nv_status planner_fill_shelves(planner *self, const table_io *io, nv_error *err)
+{
+    compact_plan *plan = self->plan;
+    const table_metadata *metadata = self->metadata;
+    NV_TRY(manifest_list_read(&plan->manifests, io, metadata, plan->snapshot, self->arena, err));
+    NV_TRY(settling_read(&plan->settling, self->options->settle_time_ms, io, metadata, &plan->manifests, self->arena,
+                         err));
+    NV_TRY(delete_load_read(&plan->deletes, io, metadata, &plan->manifests, self->arena, err));
+    if (plan->deletes.index)
+        plan->needed_deletes = delete_selection_new(plan->deletes.index, self->arena);
+
+    g_autoptr(GHashTable) projections = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) commit_ranks = g_hash_table_new(NULL, NULL);
+    g_autoptr(GPtrArray) deletes = g_ptr_array_new();
+    search state = {self, projections, commit_ranks, .deletes = deletes};
+    size_t distance = 0;
+    for (const table_snapshot *at = plan->snapshot; at; at = table_metadata_parent(metadata, at))
+        g_hash_table_insert(commit_ranks, (gpointer)at, GSIZE_TO_POINTER(++distance));
+    if (self->purpose == PLAN_TO_RUN)
+        state.clock_column = input_order_clock_column(metadata);
+
+    /* The filter does not prune this pass: a second entry for a path must be seen wherever it is (R3). */
+    bool needs_metrics = self->filter || plan->deletes.index || state.clock_column || has_files_to_move(self);
+    measure_listener listener = {needs_metrics ? MANIFEST_WITH_METRICS : 0, consider_file, &state};
+    return measure_snapshot(&plan->measured, io, metadata, plan->snapshot, &plan->manifests, &listener, self->arena,
+                            err);
+}
