@@ -3,7 +3,7 @@
 TOOLS := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/neve
 PYTHON := $(TOOLS)/venv/bin/python
 
-.PHONY: all demo test lint format bench clean build-packages test-tools
+.PHONY: all demo test histories lint format bench clean build-packages test-tools
 
 all: build-packages
 	@test -f build/build.ninja || cmake -G Ninja -B build -DCMAKE_BUILD_TYPE=Release
@@ -14,6 +14,12 @@ demo: all
 
 test: all test-tools
 	@$(PYTHON) scripts/run_tests.py
+
+# To replay one and keep its table: make histories SEED=17 COUNT=1
+SEED := 1
+COUNT := 2000
+histories: all test-tools
+	@PYTHONPATH=. $(PYTHON) tests/e2e/histories.py $(SEED) $(COUNT)
 
 lint: build-packages test-tools
 	@scripts/install-packages.sh lint

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Puts the Python tools in FOLDER/venv and Spark's jars in FOLDER/jars. Does nothing when both are up to date.
+# Puts the Python tools in FOLDER/venv and the jars of jars.txt beside it. Does nothing when all are up to date.
 # Usage: install-test-tools.sh FOLDER
 set -euo pipefail
 
@@ -20,35 +20,60 @@ install_venv() {
     cp "$requirements" "$venv/requirements.txt"
 }
 
-# Usage: install_jar GROUP ARTIFACT VERSION SHA256
-install_jar() {
-    local jar=$tools/jars/$2-$3.jar
-    pinned_jars+=("$jar")
-    if sha256sum --check --status <<<"$4  $jar" 2>/dev/null; then
-        return
-    fi
-    echo "Fetching $2 $3"
-    rm -f "$jar"
-    mvn --batch-mode --quiet "$copy_goal" -Dartifact="$1:$2:$3" -DoutputDirectory="$tools/jars"
-    if ! sha256sum --check --quiet <<<"$4  $jar"; then
-        rm -f "$jar"
-        exit 1
-    fi
+# Prints "FILE GROUP ARTIFACT VERSION SHA256" for each line of jars.txt, with FILE relative to the tools' folder.
+pins() {
+    awk '/^[^#]/ { split($2, id, ":"); print $1 "/" id[2] "-" id[3] ".jar", id[1], id[2], id[3], $3 }' "$scripts/jars.txt"
 }
 
-# Spark is given the whole folder, so a jar of an earlier pin must not stay there.
+is_intact() {
+    sha256sum --check --status <<<"$2  $tools/$1" 2>/dev/null
+}
+
+# Usage: fetch ARTIFACT_ITEMS. One start of Maven fetches them all.
+fetch() {
+    cat >"$tools/pom.xml" <<POM
+<project>
+  <modelVersion>4.0.0</modelVersion><groupId>neve</groupId><artifactId>test-tools</artifactId><version>0</version>
+  <build><plugins><plugin>
+    <artifactId>maven-dependency-plugin</artifactId><version>3.8.1</version>
+    <configuration><artifactItems>$1</artifactItems></configuration>
+  </plugin></plugins></build>
+</project>
+POM
+    mvn --batch-mode --quiet --file "$tools/pom.xml" "$copy_goal"
+    rm "$tools/pom.xml"
+}
+
+install_jars() {
+    local file group artifact version sum items=
+    while read -r file group artifact version sum; do
+        is_intact "$file" "$sum" && continue
+        rm -f "$tools/$file"
+        items+="<artifactItem><groupId>$group</groupId><artifactId>$artifact</artifactId><version>$version</version>"
+        items+="<outputDirectory>${file%/*}</outputDirectory></artifactItem>"
+    done < <(pins)
+    [ -n "$items" ] || return 0
+
+    echo "Fetching jars into $tools"
+    fetch "$items"
+    while read -r file _ _ _ sum; do
+        is_intact "$file" "$sum" && continue
+        echo "$file does not have the checksum in $scripts/jars.txt" >&2
+        rm -f "$tools/$file"
+        exit 1
+    done < <(pins)
+}
+
+# Whole folders go on the class path, so a jar of an earlier pin must not stay there.
 remove_unpinned_jars() {
-    local jar
-    for jar in "$tools"/jars/*.jar; do
-        [[ " ${pinned_jars[*]} " == *" $jar "* ]] || rm "$jar"
+    local jar pinned
+    pinned=$(pins | cut -d ' ' -f 1)
+    for jar in "$tools"/{jars,flink}/*.jar; do
+        grep -qxF "${jar#"$tools"/}" <<<"$pinned" || rm "$jar"
     done
 }
 
-mkdir -p "$tools/jars"
-pinned_jars=()
+mkdir -p "$tools"
 install_venv
-install_jar org.apache.iceberg iceberg-spark-runtime-4.1_2.13 1.12.0 \
-    3123c3798af642dd537230923548e013ef41cc28b6626e5225808cf5670a0f82
-install_jar org.xerial sqlite-jdbc 3.50.3.0 \
-    a3f53a2aa15ae9425a9e793bbe9c8e5288febeb4b65ef5c1a4e80d4c2045cf08
+install_jars
 remove_unpinned_jars

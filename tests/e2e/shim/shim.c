@@ -3,7 +3,9 @@
  *   SHIM_CALLS   any of: create read write sync remove
  *   SHIM_PATH    a pattern for fnmatch(3), matched against the whole path
  *   SHIM_ERRNO   matching calls fail with this number; or
- *   SHIM_SOCKET  matching calls send "CALL PATH" to this descriptor and wait for a byte in reply
+ *   SHIM_SOCKET  matching calls send "CALL PATH" to this descriptor and wait for a byte in reply; or
+ *   SHIM_STDIO   they print "shim: CALL PATH" on standard error and wait for a byte on standard input, for tests in
+ *                Java, which cannot pass a descriptor on
  *
  * The functions get their libc names by assembler label, so that the headers' own declarations, fortified
  * wrappers and large-file redirections do not get in the way.
@@ -40,9 +42,11 @@ static void wait_for_test(const char *call, const char *path)
 
     (void)snprintf(message, sizeof message, "%s %s", call, path);
     pthread_mutex_lock(&one_at_a_time);
-    if (test >= 0 && send(test, message, strlen(message), MSG_NOSIGNAL) > 0)
+    bool told = getenv("SHIM_STDIO") ? dprintf(STDERR_FILENO, "shim: %s\n", message) > 0
+                                     : test >= 0 && send(test, message, strlen(message), MSG_NOSIGNAL) > 0;
+    if (told)
         // NOLINTNEXTLINE(clang-analyzer-unix.BlockInCriticalSection): the other threads are meant to wait too.
-        while (recv(test, &reply, 1, 0) < 0 && errno == EINTR)
+        while (read(test >= 0 ? test : STDIN_FILENO, &reply, 1) < 0 && errno == EINTR)
             continue;
     pthread_mutex_unlock(&one_at_a_time);
 }

@@ -1,0 +1,29 @@
+package neve.table;
+
+import org.apache.iceberg.SnapshotUpdate;
+import org.apache.iceberg.exceptions.ValidationException;
+
+/** A writer's change whose files are written, and which may be committed much later. */
+public record Change(String description, SnapshotUpdate<?> update, Oracle.Effect effect) {
+    static final Oracle.Effect NO_EFFECT = (before, committed) -> {};
+
+    /** Returns false if the writer's own validation turns it down, so that it has to plan again. */
+    public boolean commit(Oracle oracle) {
+        try {
+            oracle.commit(update, effect);
+            return true;
+        } catch (ValidationException | IllegalArgumentException error) {
+            if (!isFromValidation(error))
+                throw error;
+        }
+        oracle.catchUp();
+        return false;
+    }
+
+    /** Java throws the same classes for corrupt metadata, which must fail the test. */
+    private static boolean isFromValidation(RuntimeException error) {
+        return String.valueOf(error.getMessage()).matches("(?s)(Cannot commit, (missing data files|found new)"
+                + "|Found (new conflicting|concurrently added DV)|Missing required files to delete"
+                + "|Cannot determine history|Snapshot \\d+ is not an ancestor|Cannot find snapshot).*");
+    }
+}
