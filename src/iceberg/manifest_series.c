@@ -18,7 +18,8 @@ static void series_clear(void *argument)
 manifest_series *manifest_series_new(manifest_output *output, nv_arena *arena)
 {
     manifest_series *series = nv_arena_make(arena, manifest_series, 1);
-    *series = (manifest_series){.output = output, .arena = nv_arena_new(output->io->runtime->budget)};
+    *series = (manifest_series){output, output->newest_series, .arena = nv_arena_new(output->io->runtime->budget)};
+    output->newest_series = series;
     return nv_arena_own(arena, series, series_clear);
 }
 

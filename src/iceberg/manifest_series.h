@@ -10,11 +10,13 @@ typedef struct {
     int64_t target_size;
     const char *name_prefix;
     atomic_uint manifest_count;
+    struct manifest_series *newest_series; /* leads to every series that was begun, in use or not */
 } manifest_output;
 
 /* Has memory of its own, so that several can be written at once. */
-typedef struct {
+typedef struct manifest_series {
     manifest_output *output;
+    struct manifest_series *earlier;
     nv_arena *arena;
     struct manifest_writer *open;
     int32_t open_spec_id;
@@ -23,7 +25,7 @@ typedef struct {
     size_t finished_count;
 } manifest_series;
 
-/* Lives as long as `arena`; a manifest that is still open then is removed. */
+/* One thread at a time makes them. It lives as long as `arena`; a manifest that is still open then is removed. */
 manifest_series *manifest_series_new(manifest_output *output, nv_arena *arena);
 /* Starts a new manifest when the spec or content changes (M5), and at the target size. */
 NV_MUST_USE nv_status manifest_series_add(manifest_series *series, const table_metadata *metadata,

@@ -108,3 +108,29 @@ bool partition_summary_may_overlap(const partition_summary *summary, const manif
     }
     return true;
 }
+
+struct partition_ranges {
+    nv_arena *arena;
+    GHashTable *by_spec_id;
+};
+
+partition_ranges *partition_ranges_new(nv_arena *arena)
+{
+    partition_ranges *ranges = nv_arena_make(arena, partition_ranges, 1);
+    *ranges = (partition_ranges){arena, nv_arena_table(arena, NULL, NULL)};
+    return ranges;
+}
+
+void partition_ranges_add(partition_ranges *ranges, const partition_spec *spec, const value *tuple)
+{
+    void *id = GINT_TO_POINTER(spec->id);
+    if (!g_hash_table_contains(ranges->by_spec_id, id))
+        g_hash_table_insert(ranges->by_spec_id, id, partition_summary_new(spec, ranges->arena));
+    partition_summary_add(g_hash_table_lookup(ranges->by_spec_id, id), tuple);
+}
+
+bool partition_ranges_may_overlap(const partition_ranges *ranges, const manifest_file *manifest)
+{
+    const partition_summary *summary = g_hash_table_lookup(ranges->by_spec_id, GINT_TO_POINTER(manifest->spec_id));
+    return summary && partition_summary_may_overlap(summary, manifest);
+}

@@ -16,3 +16,11 @@ bool partition_summary_may_overlap(const partition_summary *summary, const manif
 /* The bounds that a manifest states for one field. False when they cannot be relied on; else both are null when the
  * manifest has only nulls and NaNs there. */
 bool field_summary_bounds(value *lower, value *upper, const field_summary *summary, const field_type *type);
+
+/* A summary for each spec, to pass over the manifests that can hold none of some partitions. */
+typedef struct partition_ranges partition_ranges;
+
+/* Lives as long as `arena`. */
+partition_ranges *partition_ranges_new(nv_arena *arena);
+void partition_ranges_add(partition_ranges *ranges, const partition_spec *spec, const value *tuple);
+bool partition_ranges_may_overlap(const partition_ranges *ranges, const manifest_file *manifest);

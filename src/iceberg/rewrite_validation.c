@@ -1,27 +1,88 @@
 #include "iceberg/rewrite_validation.h"
 
-#include "iceberg/delete_index.h"
-#include "iceberg/scan.h"
+#include "iceberg/snapshot_drift.h"
 
 #include <inttypes.h>
 
-typedef struct {
-    const rewrite_validation *rewrite;
-    bool changes_spec;
-    delete_index *threats;
-} search;
+struct rewrite_validation {
+    file_changes *changes;
+    bool carries;
+    snapshot_drift *deletes;
+    snapshot_drift *data; /* NULL when it cannot matter */
 
-static bool changes_spec(const rewrite_validation *rewrite)
+    /* The values of these tables are changed_file. */
+    delete_index *replaced_deletes;
+    GHashTable *replaced_by_entry;
+    GHashTable *new_vectors; /* by the path of their data file */
+    GHashTable *restored;    /* by file */
+};
+
+static bool data_file_matters(void *context, const manifest_entry *entry)
 {
-    bool changes = false;
-    for (size_t i = 0; i < rewrite->output_count; i++)
-        changes |= rewrite->outputs[i].spec->id != rewrite->outputs[0].spec->id;
-    for (size_t i = 0; i < rewrite->input_count && rewrite->output_count > 0; i++)
-        changes |= rewrite->inputs[i]->file.spec->id != rewrite->outputs[0].spec->id;
-    return changes;
+    const rewrite_validation *self = context;
+    if (self->changes->kind == SNAPSHOT_RESTORE_FILES)
+        return g_hash_table_contains(self->restored, &entry->file);
+    return g_hash_table_contains(self->new_vectors, entry->file.path) ||
+           delete_index_find(self->replaced_deletes, entry);
 }
 
-/* Inputs may hold a column that was dropped before planning, but the outputs do not. */
+static void index_delete_rewrite(rewrite_validation *self)
+{
+    const changed_files *removed = &self->changes->removed[MANIFEST_DELETES];
+    const changed_files *added = &self->changes->added[MANIFEST_DELETES];
+    for (size_t i = 0; i < removed->count; i++) {
+        const manifest_entry *indexed = delete_index_add(self->replaced_deletes, &removed->items[i]->entry);
+        g_hash_table_insert(self->replaced_by_entry, (void *)indexed, removed->items[i]);
+    }
+    for (size_t i = 0; i < added->count; i++) {
+        const data_file *file = &added->items[i]->entry.file;
+        if (data_file_is_deletion_vector(file) && file->referenced_data_file)
+            g_hash_table_insert(self->new_vectors, (void *)file->referenced_data_file, added->items[i]);
+    }
+}
+
+rewrite_validation *rewrite_validation_new(file_changes *changes, bool carries)
+{
+    nv_arena *arena = changes->arena;
+    rewrite_validation *self = nv_arena_make(arena, rewrite_validation, 1);
+    *self = (rewrite_validation){
+        .changes = changes,
+        .carries = carries,
+        .deletes = snapshot_drift_new(changes->io, MANIFEST_DELETES, NULL, NULL, arena),
+        .replaced_deletes = delete_index_new(arena),
+        .replaced_by_entry = nv_arena_table(arena, NULL, NULL),
+        .new_vectors = nv_arena_table(arena, g_str_hash, g_str_equal),
+        .restored = nv_arena_table(arena, data_file_hash, data_file_equal),
+    };
+    if (changes->kind == SNAPSHOT_REWRITE_DELETES)
+        index_delete_rewrite(self);
+    for (size_t content = 0; changes->kind == SNAPSHOT_RESTORE_FILES && content < 2; content++) {
+        for (size_t i = 0; i < changes->added[content].count; i++) {
+            changed_file *file = changes->added[content].items[i];
+            g_hash_table_insert(self->restored, &file->entry.file, file);
+        }
+    }
+    if (changes->kind == SNAPSHOT_RESTORE_FILES || changes->removed[MANIFEST_DELETES].count > 0 ||
+        g_hash_table_size(self->new_vectors) > 0)
+        self->data = snapshot_drift_new(changes->io, MANIFEST_DATA, data_file_matters, self, arena);
+    return self;
+}
+
+/* R3, as far as metadata can tell: only deletes explain fewer rows. */
+static nv_status check_rows(const file_changes *changes, nv_error *err)
+{
+    bool has_deletes = false;
+    for (size_t i = 0; i < changes->planned_manifests.count; i++)
+        has_deletes |= changes->planned_manifests.manifests[i].content == MANIFEST_DELETES;
+    for (const change_group *group = changes->groups; group < changes->groups + changes->group_count; group++) {
+        if (group->rows_added > group->rows_removed || (group->rows_added < group->rows_removed && !has_deletes))
+            return nv_fail(err, NV_REFUSED, "the rewrite would replace %" PRId64 " rows with %" PRId64,
+                           group->rows_removed, group->rows_added);
+    }
+    return NV_OK;
+}
+
+/* Older files may hold a column that was dropped before planning, but rewritten ones do not. */
 static bool uses_dropped_column(const table_metadata *base, const data_file *deletes)
 {
     for (size_t i = 0; i < deletes->equality_id_count; i++) {
@@ -35,88 +96,145 @@ static bool uses_dropped_column(const table_metadata *base, const data_file *del
     return false;
 }
 
-/* Whether a delete file that applies to an input would miss the same rows in the outputs. */
-static bool is_threat(const search *state, const manifest_entry *entry)
+/* Refuses the groups, or only those that move rows, with a data file on either side that `deletes` may apply to. */
+static void refuse_reached(file_changes *changes, const delete_index *deletes, bool only_moved, const char *verb)
 {
-    int64_t planned = state->rewrite->planned->sequence_number;
-    bool has_newer_rows = entry->data_sequence_number > planned;
-    bool was_planned_for =
-        !has_newer_rows && entry->file_sequence_number != NO_SEQUENCE_NUMBER && entry->file_sequence_number <= planned;
-    if (was_planned_for)
-        return false;
-    /* A newer equality delete reaches the outputs, since they take the planning sequence number (R5). */
-    return entry->file.content == CONTENT_POSITION_DELETES || !has_newer_rows ||
-           (state->changes_spec && !partition_spec_is_unpartitioned(entry->file.spec)) ||
-           uses_dropped_column(state->rewrite->base, &entry->file);
-}
-
-static nv_status collect_threat(void *context, const manifest_entry *entry, nv_error *err)
-{
-    search *state = context;
-    if (!is_threat(state, entry))
-        return NV_OK;
-    /* It may apply to no input, and yet to the outputs in their new partitions. */
-    if (state->changes_spec && entry->file.content == CONTENT_EQUALITY_DELETES)
-        return nv_fail(err, NV_REFUSED, "another writer added %s while rows were moving to another partition spec",
-                       entry->file.path);
-    delete_index_add(state->threats, entry);
-    return NV_OK;
-}
-
-/* Looks at what is live at head, not at the snapshots between, so it sees deletes whatever operation brought them. */
-static nv_status check_deletes(const rewrite_validation *rewrite, const table_metadata *current,
-                               const manifest_list *manifests, nv_error *err)
-{
-    g_autoptr(nv_arena) scratch = nv_arena_new(rewrite->io->runtime->budget);
-    manifest_file *unseen = NULL;
-    size_t count = 0;
-    for (size_t i = 0; i < manifests->count; i++) {
-        const manifest_file *manifest = &manifests->manifests[i];
-        if (manifest->content == MANIFEST_DELETES && manifest->sequence_number > rewrite->planned->sequence_number &&
-            !g_hash_table_contains(rewrite->cleared, manifest->path))
-            *NV_ARENA_PUSH(scratch, unseen, count) = *manifest;
+    const changed_files *sides[] = {&changes->removed[MANIFEST_DATA], &changes->added[MANIFEST_DATA]};
+    for (size_t side = 0; side < G_N_ELEMENTS(sides) && delete_index_all(deletes).count > 0; side++) {
+        for (size_t i = 0; i < sides[side]->count; i++) {
+            const changed_file *file = sides[side]->items[i];
+            const change_group *group = &changes->groups[file->group];
+            if (group->conflict || (only_moved && !group->moves_rows))
+                continue;
+            const manifest_entry *found = delete_index_find(deletes, &file->entry);
+            if (found)
+                file_changes_refuse(changes, file->group, "another writer %s %s, which may delete rows of %s%s", verb,
+                                    found->file.path, file->entry.file.path,
+                                    only_moved ? ", while rows were moving between partitions" : "");
+        }
     }
-    if (count == 0)
-        return NV_OK;
+}
 
-    search state = {rewrite, changes_spec(rewrite), delete_index_new(scratch)};
-    NV_TRY(scan_manifests(rewrite->io, current, &(manifest_list){.manifests = unseen, .count = count},
-                          &(scan_options){.flags = MANIFEST_WITH_METRICS}, collect_threat, &state, err));
-    for (size_t i = 0; i < rewrite->input_count; i++) {
-        const manifest_entry *threat = delete_index_find(state.threats, rewrite->inputs[i]);
-        if (threat)
-            return nv_fail(err, NV_REFUSED, "another writer added %s, which may delete rows of %s", threat->file.path,
-                           rewrite->inputs[i]->file.path);
+/* An equality delete that is newer than the planning snapshot reaches both sides alike (R5), unless R25 says not. */
+static void check_replaced_data(const rewrite_validation *self, const drifted_files *deletes, nv_arena *arena)
+{
+    file_changes *changes = self->changes;
+    delete_index *one_sided = delete_index_new(arena);
+    delete_index *local = delete_index_new(arena);
+    delete_index *withdrawn = delete_index_new(arena);
+    delete_index_use_bounds(local, changes->base);
+    for (size_t i = 0; i < deletes->added.count; i++) {
+        const manifest_entry *entry = deletes->added.entries[i];
+        if (entry->file.content == CONTENT_POSITION_DELETES) {
+            if (!self->carries)
+                delete_index_add(one_sided, entry);
+        } else if (entry->data_sequence_number <= changes->planned->sequence_number ||
+                   uses_dropped_column(changes->base, &entry->file)) {
+            delete_index_add(one_sided, entry);
+        } else if (!partition_spec_is_unpartitioned(entry->file.spec)) {
+            delete_index_add(local, entry);
+        }
     }
-    for (size_t i = 0; i < count; i++)
-        g_hash_table_add(rewrite->cleared, g_strdup(unseen[i].path));
-    return NV_OK;
+    for (size_t i = 0; i < deletes->gone.count && !self->carries; i++)
+        delete_index_add(withdrawn, deletes->gone.entries[i]);
+    refuse_reached(changes, one_sided, false, "added");
+    refuse_reached(changes, local, true, "added");
+    refuse_reached(changes, withdrawn, false, "removed");
 }
 
-/* R3, as far as metadata can tell: only deletes explain fewer rows. */
-static nv_status check_rows(const rewrite_validation *rewrite, const manifest_list *manifests, nv_error *err)
+static void check_not_restored(const rewrite_validation *self, entry_list added)
 {
-    int64_t read = 0;
-    int64_t written = 0;
-    bool has_deletes = false;
-    for (size_t i = 0; i < rewrite->input_count; i++)
-        read += rewrite->inputs[i]->file.record_count;
-    for (size_t i = 0; i < rewrite->output_count; i++)
-        written += rewrite->outputs[i].record_count;
-    for (size_t i = 0; i < manifests->count; i++)
-        has_deletes |= manifests->manifests[i].content == MANIFEST_DELETES;
-    if (written > read || (written < read && !has_deletes))
-        return nv_fail(err, NV_REFUSED, "the rewrite would replace %" PRId64 " rows with %" PRId64, read, written);
-    return NV_OK;
+    for (size_t i = 0; i < added.count; i++) {
+        const changed_file *twin = g_hash_table_lookup(self->restored, &added.entries[i]->file);
+        if (twin)
+            file_changes_refuse(self->changes, twin->group, "another writer restored %s", twin->entry.file.path);
+    }
 }
 
-nv_status rewrite_validation_check(const rewrite_validation *rewrite, const table_metadata *current,
-                                   const table_snapshot *head, const manifest_list *manifests, nv_error *err)
+/* R16: a vector that was built without these would hide or duplicate them. */
+static void check_new_vectors(const rewrite_validation *self, const delete_drift *drift, nv_arena *arena)
 {
-    if (!table_metadata_descends_from(current, head, rewrite->planned->id))
+    const changed_files *added = &self->changes->added[MANIFEST_DELETES];
+    delete_index *late = delete_index_new(arena);
+    for (size_t i = 0; i < drift->added.count; i++)
+        delete_index_add(late, drift->added.entries[i]);
+    for (size_t i = 0; i < added->count && drift->added.count > 0; i++) {
+        manifest_entry target = {.file = added->items[i]->entry.file};
+        target.file.path = target.file.referenced_data_file;
+        if (!target.file.path || !data_file_is_deletion_vector(&target.file))
+            continue;
+        const manifest_entry *found = delete_index_find(late, &target);
+        if (found)
+            file_changes_refuse(self->changes, added->items[i]->group,
+                                "another writer added %s, which may delete rows of %s", found->file.path,
+                                target.file.path);
+    }
+}
+
+/* Replacements were worked out for the data files of the planning snapshot alone. */
+static void check_reached_data(const rewrite_validation *self, entry_list data, bool arrived)
+{
+    file_changes *changes = self->changes;
+    const char *verb = arrived ? "added" : "removed";
+    g_autoptr(GPtrArray) reaching = g_ptr_array_new();
+    for (size_t i = 0; i < data.count; i++) {
+        const manifest_entry *entry = data.entries[i];
+        const changed_file *vector = g_hash_table_lookup(self->new_vectors, entry->file.path);
+        if (vector) /* R16 */
+            file_changes_refuse(changes, vector->group, "another writer %s %s", verb, entry->file.path);
+        /* Position deletes cannot name a file that was written after them, but they can one that was restored. */
+        bool was_restored = arrived && entry->file_sequence_number <= changes->planned->sequence_number;
+        g_ptr_array_set_size(reaching, 0);
+        delete_index_list(self->replaced_deletes, entry, reaching);
+        for (size_t d = 0; d < reaching->len; d++) {
+            const changed_file *replaced = g_hash_table_lookup(self->replaced_by_entry, reaching->pdata[d]);
+            const data_file *file = &replaced->entry.file;
+            if (file->content == CONTENT_EQUALITY_DELETES /* R17 */ || was_restored ||
+                (arrived && data_file_only_target(file).data))
+                file_changes_refuse(changes, replaced->group, "another writer %s %s, which %s may apply to", verb,
+                                    entry->file.path, file->path);
+        }
+    }
+}
+
+static delete_drift unfelt_by_outputs(const drifted_files *deletes, nv_arena *arena)
+{
+    entry_list positions = {0};
+    for (size_t i = 0; i < deletes->added.count; i++) {
+        if (deletes->added.entries[i]->file.content == CONTENT_POSITION_DELETES)
+            *NV_ARENA_PUSH(arena, positions.entries, positions.count) = deletes->added.entries[i];
+    }
+    return (delete_drift){{positions.entries, positions.count}, {deletes->gone.entries, deletes->gone.count}};
+}
+
+nv_status rewrite_validation_check(delete_drift *drift, rewrite_validation *self, const table_metadata *current,
+                                   const table_snapshot *head, const manifest_list *manifests, nv_arena *arena,
+                                   nv_error *err)
+{
+    const file_changes *changes = self->changes;
+    if (!table_metadata_descends_from(current, head, changes->planned->id))
         return nv_fail(err, NV_REFUSED,
                        "snapshot %" PRId64 ", which the rewrite was planned on, was rolled back or has expired",
-                       rewrite->planned->id);
-    NV_TRY(check_deletes(rewrite, current, manifests, err));
-    return check_rows(rewrite, manifests, err);
+                       changes->planned->id);
+    if (changes->kind != SNAPSHOT_RESTORE_FILES)
+        NV_TRY(check_rows(changes, err));
+
+    drifted_files deletes;
+    drifted_files data = {0};
+    const manifest_list *planned = &changes->planned_manifests;
+    NV_TRY(snapshot_drift_measure(&deletes, self->deletes, current, planned, manifests, arena, err));
+    if (self->data)
+        NV_TRY(snapshot_drift_measure(&data, self->data, current, planned, manifests, arena, err));
+    *drift = unfelt_by_outputs(&deletes, arena);
+
+    if (changes->kind == SNAPSHOT_REWRITE_DELETES) {
+        check_new_vectors(self, drift, arena);
+        check_reached_data(self, data.added, true);
+        check_reached_data(self, data.gone, false);
+    } else {
+        check_not_restored(self, data.added);
+        check_not_restored(self, deletes.added);
+        check_replaced_data(self, &deletes, arena);
+    }
+    return NV_OK;
 }

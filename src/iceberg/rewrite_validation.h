@@ -1,21 +1,17 @@
-/* Whether a rewrite of data files that was planned on one snapshot may commit on a later one. That its inputs are still
- * live is checked as they are removed (iceberg/file_removal.h). Private to this folder. */
+/* Whether changes to files that were planned on one snapshot may commit on a later one. That the files to be removed
+ * are still live is checked as they are removed (iceberg/file_removal.h). Private to this folder. */
 #pragma once
 
-#include "iceberg/manifest.h"
+#include "iceberg/file_changes.h"
 
-typedef struct {
-    const table_io *io;
-    const table_metadata *base;
-    const table_snapshot *planned;
-    const manifest_entry *const *inputs;
-    size_t input_count;
-    const data_file *outputs;
-    size_t output_count;
-    GHashTable *cleared; /* owns the paths of the delete manifests that earlier attempts found harmless */
-} rewrite_validation;
+typedef struct rewrite_validation rewrite_validation;
 
-/* NV_REFUSED when rows would change (R1, R2, R3, R25). Reads only delete manifests that it has not seen. */
-NV_MUST_USE nv_status rewrite_validation_check(const rewrite_validation *rewrite, const table_metadata *current,
-                                               const table_snapshot *head, const manifest_list *manifests,
-                                               nv_error *err);
+/* The changes must be complete. With `carries`, the caller deals with the drift; without, that is a conflict wherever
+ * it may touch a data file that is replaced or restored. Lives as long as `changes`. */
+rewrite_validation *rewrite_validation_new(file_changes *changes, bool carries);
+
+/* Refuses the groups whose rows would change (R2, R16, R17, R25), and fails with NV_REFUSED only for what stands
+ * against all of them (R1, R3). `*drift` lives as long as `arena` and `current`, and until the next call. */
+NV_MUST_USE nv_status rewrite_validation_check(delete_drift *drift, rewrite_validation *validation,
+                                               const table_metadata *current, const table_snapshot *head,
+                                               const manifest_list *manifests, nv_arena *arena, nv_error *err);

@@ -2,11 +2,10 @@
 
 #include "base/random.h"
 #include "base/units.h"
-#include "iceberg/file_removal.h"
+#include "iceberg/file_update.h"
 #include "iceberg/locations.h"
+#include "iceberg/manifest_swap.h"
 #include "iceberg/properties.h"
-#include "iceberg/rewrite_validation.h"
-#include "iceberg/snapshot_summary.h"
 
 #include <inttypes.h>
 
@@ -15,19 +14,15 @@ struct snapshot_builder {
     nv_arena *arena;
     const table_metadata *base;
     const char *branch;
-    const table_snapshot *planned; /* NULL when appending to an empty table */
     manifest_output output;
     int64_t summary_partition_limit;
-    snapshot_summary *summary;
     json_t *extra_summary;
+    snapshot_finisher finish;
+    void *finish_context;
 
-    data_file *added;
-    size_t added_count;
-    bool added_are_written;
-    manifest_series *own; /* the added files, or the entries that a manifest rewrite keeps */
-    file_removal *removal;
-    GHashTable *cleared_deletes;
-    GHashTable *replaced; /* the paths of the manifests that a manifest rewrite drops */
+    file_update files;
+    bool has_planned_manifests;
+    manifest_swap *manifests;
 
     const char **lists; /* one for each attempt */
     size_t list_count;
@@ -43,8 +38,8 @@ static GHashTable *set_of_paths(nv_arena *arena)
 static nv_status check_writable(snapshot_kind kind, const table_metadata *base, const char *branch, nv_error *err)
 {
     const snapshot_ref *ref = table_metadata_ref(base, branch);
-    if (base->format_version > 2)
-        return nv_fail(err, NV_UNSUPPORTED, "snapshots cannot be added to a v%d table", base->format_version);
+    if (base->format_version > 2 && table_metadata_next_row_id(base) < 0)
+        return nv_fail(err, NV_CORRUPT, "the table is in format v3, but has no valid next-row-id");
     if (property_text(base->properties, "encryption.key-id", NULL))
         return nv_fail(err, NV_UNSUPPORTED, "snapshots cannot be added to an encrypted table");
     if (ref && ref->is_tag)
@@ -64,16 +59,13 @@ nv_status snapshot_builder_new(snapshot_builder **out, snapshot_kind kind, const
         .arena = arena,
         .base = base,
         .branch = nv_arena_text(arena, branch),
-        .planned = table_metadata_head(base, branch),
         .output = {.io = io, .name_prefix = nv_arena_text(arena, nv_random_uuid().text)},
-        .summary = snapshot_summary_new(arena),
         .extra_summary = nv_json_own(arena, json_pack("{ssss}", "engine-name", "neve", "engine-version", NEVE_VERSION)),
-        .cleared_deletes = set_of_paths(arena),
-        .replaced = set_of_paths(arena),
+        .files.changes = {kind, arena, io, base, .planned = table_metadata_head(base, branch)},
         .last_attempt = set_of_paths(arena),
     };
-    builder->own = manifest_series_new(&builder->output, arena);
-    builder->removal = file_removal_new(&builder->output, arena);
+    file_update_init(&builder->files, &builder->output);
+    builder->manifests = manifest_swap_new(&builder->output, base, arena);
     while (builder->output.snapshot_id == 0 || table_metadata_snapshot(base, builder->output.snapshot_id))
         builder->output.snapshot_id = (int64_t)(nv_random_u64() >> 1);
     NV_TRY(property_int(&builder->output.target_size, base->properties, "commit.manifest.target-size-bytes", 8 * NV_MB,
@@ -94,28 +86,72 @@ void snapshot_builder_set_summary(snapshot_builder *builder, const char *key, co
     json_object_set_new(builder->extra_summary, key, nv_json_text(text));
 }
 
+size_t snapshot_builder_begin_group(snapshot_builder *builder)
+{
+    return file_changes_begin_group(&builder->files.changes);
+}
+
+const char *snapshot_builder_group_conflict(const snapshot_builder *builder, size_t group)
+{
+    return builder->files.changes.groups[group].conflict;
+}
+
+void snapshot_builder_refuse_group(snapshot_builder *builder, size_t group, const char *reason)
+{
+    file_changes_refuse(&builder->files.changes, group, "%s", reason);
+}
+
 void snapshot_builder_add_file(snapshot_builder *builder, const data_file *file)
 {
-    data_file copy = data_file_copy(file, builder->arena);
-    *NV_ARENA_PUSH(builder->arena, builder->added, builder->added_count) = copy;
-    snapshot_summary_add_file(builder->summary, &copy);
+    manifest_entry entry = {
+        .data_sequence_number = NO_SEQUENCE_NUMBER, .file_sequence_number = NO_SEQUENCE_NUMBER, .file = *file};
+    entry.file.first_row_id = (optional_int){0}; /* M8 */
+    snapshot_builder_restore_entry(builder, &entry);
+}
+
+void snapshot_builder_restore_entry(snapshot_builder *builder, const manifest_entry *entry)
+{
+    manifest_entry added = *entry;
+    added.status = ENTRY_ADDED;
+    added.snapshot_id = builder->output.snapshot_id;
+    file_changes_add(&builder->files.changes, &added);
 }
 
 void snapshot_builder_remove_file(snapshot_builder *builder, const manifest_entry *entry)
 {
-    snapshot_summary_remove_data_file(builder->summary, &file_removal_add(builder->removal, entry)->file);
+    file_removal_require(builder->files.removals[manifest_content_of(&entry->file)],
+                         file_changes_remove(&builder->files.changes, entry), entry->manifest);
+}
+
+void snapshot_builder_remove_if_dangling(snapshot_builder *builder, const manifest_entry *entry)
+{
+    dangling_deletes_consider(builder->files.dangling, entry);
+}
+
+void snapshot_builder_set_carrier(snapshot_builder *builder, delete_carrier carrier)
+{
+    builder->files.carrier = carrier;
+}
+
+void snapshot_builder_set_finisher(snapshot_builder *builder, snapshot_finisher finish, void *context)
+{
+    builder->finish = finish;
+    builder->finish_context = context;
 }
 
 void snapshot_builder_replace_manifest(snapshot_builder *builder, const manifest_file *manifest)
 {
-    g_hash_table_add(builder->replaced, g_strdup(manifest->path));
+    manifest_swap_replace(builder->manifests, manifest);
 }
 
 nv_status snapshot_builder_keep_entry(snapshot_builder *builder, const manifest_entry *entry, nv_error *err)
 {
-    manifest_entry kept = *entry;
-    kept.status = ENTRY_EXISTING;
-    return manifest_series_add(builder->own, builder->base, &kept, err);
+    return manifest_swap_keep(builder->manifests, entry, err);
+}
+
+void snapshot_builder_restore_manifest(snapshot_builder *builder, const manifest_file *manifest)
+{
+    manifest_swap_restore(builder->manifests, manifest);
 }
 
 /* C1, C6, C10 */
@@ -132,163 +168,100 @@ static nv_status check_same_table(const snapshot_builder *builder, const table_m
     return check_writable(builder->kind, current, builder->branch, err);
 }
 
-static int compare_destinations(const void *a, const void *b, void *unused G_GNUC_UNUSED)
-{
-    const data_file *left = a;
-    const data_file *right = b;
-    int order = (left->content != CONTENT_DATA) - (right->content != CONTENT_DATA);
-    if (order == 0)
-        order = (left->spec->id > right->spec->id) - (left->spec->id < right->spec->id);
-    return order ? order : partition_compare(left->spec, left->partition, right->partition);
-}
-
-static nv_status write_added(snapshot_builder *builder, nv_error *err)
-{
-    if (builder->added_are_written)
-        return NV_OK;
-    if (builder->added_count > 0 && (builder->own->open || builder->own->finished_count > 0))
-        return nv_fail(err, NV_REFUSED, "an earlier attempt failed to write the new manifests");
-    /* This sort is stable, so files keep their order within a partition. */
-    g_autoptr(GArray) files = g_array_new(false, false, sizeof(data_file));
-    g_array_append_vals(files, builder->added, (guint)builder->added_count);
-    g_array_sort_with_data(files, compare_destinations, NULL);
-    for (size_t i = 0; i < files->len; i++) {
-        const manifest_entry entry = {
-            .status = ENTRY_ADDED,
-            .snapshot_id = builder->output.snapshot_id,
-            /* R5 */
-            .data_sequence_number =
-                builder->kind == SNAPSHOT_REWRITE_FILES ? builder->planned->sequence_number : NO_SEQUENCE_NUMBER,
-            .file_sequence_number = NO_SEQUENCE_NUMBER,
-            .file = g_array_index(files, data_file, i),
-        };
-        NV_TRY(manifest_series_add(builder->own, builder->base, &entry, err));
-    }
-    NV_TRY(manifest_series_finish(builder->own, err));
-    builder->added_are_written = true;
-    return NV_OK;
-}
-
-static nv_status remove_files(manifest_list *out, snapshot_builder *builder, const table_metadata *current,
-                              const manifest_list *head, nv_arena *scratch, nv_error *err)
-{
-    rewrite_validation rewrite = {
-        .io = builder->output.io,
-        .base = builder->base,
-        .planned = builder->planned,
-        .outputs = builder->added,
-        .output_count = builder->added_count,
-        .cleared = builder->cleared_deletes,
-    };
-    rewrite.inputs = file_removal_entries(builder->removal, &rewrite.input_count);
-    NV_TRY(rewrite_validation_check(&rewrite, current, table_metadata_head(current, builder->branch), head, err));
-    return file_removal_apply(out, builder->removal, current, head, scratch, err);
-}
-
-static int64_t count_own_entries(const snapshot_builder *builder)
-{
-    int64_t count = 0;
-    for (size_t i = 0; i < builder->own->finished_count; i++)
-        count += manifest_live_files(&builder->own->finished[i]);
-    return count;
-}
-
-/* M3 */
-static nv_status remove_manifests(manifest_list *out, snapshot_builder *builder, const manifest_list *head,
-                                  nv_arena *scratch, nv_error *err)
-{
-    g_autoptr(GHashTable) found = g_hash_table_new(g_str_hash, g_str_equal);
-    manifest_file *others = nv_arena_make(scratch, manifest_file, head->count);
-    size_t count = 0;
-    int64_t replaced_entries = 0;
-    for (size_t i = 0; i < head->count; i++) {
-        const manifest_file *manifest = &head->manifests[i];
-        if (g_hash_table_contains(builder->replaced, manifest->path)) {
-            g_hash_table_add(found, (void *)manifest->path);
-            replaced_entries += manifest_live_files(manifest);
-        } else {
-            others[count++] = *manifest;
-        }
-    }
-    *out = (manifest_list){.manifests = others, .count = count};
-
-    GHashTableIter paths;
-    g_hash_table_iter_init(&paths, builder->replaced);
-    for (void *path; g_hash_table_iter_next(&paths, &path, NULL);) {
-        if (!g_hash_table_contains(found, path))
-            return nv_fail(err, NV_REFUSED, "another writer replaced manifest %s", (const char *)path);
-    }
-    NV_TRY(manifest_series_finish(builder->own, err));
-    if (count_own_entries(builder) != replaced_entries)
-        return nv_fail(err, NV_REFUSED, "the new manifests have %" PRId64 " entries, but the old ones count %" PRId64,
-                       count_own_entries(builder), replaced_entries);
-    return NV_OK;
-}
-
 static bool is_new(const snapshot_builder *builder, const manifest_file *manifest)
 {
     return manifest->added_snapshot_id == builder->output.snapshot_id;
 }
 
-/* Validates, and yields the manifests of the new snapshot. */
-static nv_status choose_manifests(manifest_list *out, snapshot_builder *builder, const table_metadata *current,
-                                  const manifest_list *head, nv_arena *scratch, nv_error *err)
-{
-    manifest_list rest = *head;
-    if (builder->kind == SNAPSHOT_REWRITE_FILES)
-        NV_TRY(remove_files(&rest, builder, current, head, scratch, err));
-    if (builder->kind == SNAPSHOT_REWRITE_MANIFESTS)
-        NV_TRY(remove_manifests(&rest, builder, head, scratch, err));
-    else
-        NV_TRY(write_added(builder, err));
+typedef struct {
+    const table_metadata *current;
+    const table_snapshot *parent;
+    nv_arena *scratch;
+    manifest_list before;
+    manifest_file *after;
+    size_t after_count;
+    snapshot_summary *summary;
+    int64_t added_rows; /* that are given row ids */
+} attempt;
 
-    manifest_file *manifests = NULL;
-    size_t count = 0;
-    manifest_series_list(builder->own, &manifests, &count, scratch);
-    for (size_t i = 0; i < count; i++) {
-        if (!table_metadata_spec(current, manifests[i].spec_id))
-            return nv_fail(err, NV_REFUSED, "another writer removed partition spec %d", manifests[i].spec_id);
+static nv_status read_lists(snapshot_builder *builder, attempt *now, nv_error *err)
+{
+    file_changes *changes = &builder->files.changes;
+    bool compares = builder->kind != SNAPSHOT_APPEND && builder->kind != SNAPSHOT_REWRITE_MANIFESTS;
+    /* A snapshot that has expired may have no list; validation refuses it. */
+    if (compares && !builder->has_planned_manifests && table_metadata_snapshot(now->current, changes->planned->id)) {
+        NV_TRY(manifest_list_read(&changes->planned_manifests, changes->io, builder->base, changes->planned,
+                                  builder->arena, err));
+        builder->has_planned_manifests = true;
     }
-    for (size_t i = 0; i < rest.count; i++) {
-        if (is_new(builder, &rest.manifests[i]) || !manifest_is_spent(&rest.manifests[i])) /* M4 */
-            *NV_ARENA_PUSH(scratch, manifests, count) = rest.manifests[i];
-    }
-    *out = (manifest_list){.manifests = manifests, .count = count};
+    if (!builder->has_planned_manifests || now->parent->id != changes->planned->id)
+        return manifest_list_read(&now->before, changes->io, now->current, now->parent, now->scratch, err);
+    now->before = changes->planned_manifests;
     return NV_OK;
 }
 
-static const char *operation_name(const snapshot_builder *builder)
+/* Validates, and finds the manifests of the new snapshot. */
+static nv_status choose_manifests(snapshot_builder *builder, attempt *now, nv_error *err)
 {
-    size_t deletes = 0;
-    for (size_t i = 0; i < builder->added_count; i++)
-        deletes += builder->added[i].content != CONTENT_DATA;
-    if (builder->kind != SNAPSHOT_APPEND)
-        return "replace";
-    return deletes == 0 ? "append" : deletes == builder->added_count ? "delete" : "overwrite";
+    manifest_list chosen;
+    if (builder->kind == SNAPSHOT_REWRITE_MANIFESTS)
+        NV_TRY(manifest_swap_apply(&chosen, builder->manifests, &now->before, now->scratch, err));
+    else
+        NV_TRY(file_update_apply(&chosen, &builder->files, now->current, now->parent, &now->before, now->summary,
+                                 now->scratch, err));
+    for (size_t i = 0; i < chosen.count; i++) {
+        const manifest_file *manifest = &chosen.manifests[i];
+        if (!is_new(builder, manifest) && manifest_is_spent(manifest)) /* M4 */
+            continue;
+        if (!table_metadata_spec(now->current, manifest->spec_id))
+            return nv_fail(err, NV_REFUSED, "another writer removed partition spec %d", manifest->spec_id);
+        *NV_ARENA_PUSH(now->scratch, now->after, now->after_count) = *manifest;
+    }
+    return NV_OK;
 }
 
-static json_t *summarise(const snapshot_builder *builder, const table_snapshot *parent, const manifest_list *before,
-                         const manifest_list *after)
+/* M9. After an upgrade this reaches the older manifests too. */
+static nv_status assign_row_ids(attempt *now, nv_error *err)
+{
+    int64_t first = table_metadata_next_row_id(now->current);
+    int64_t next = first;
+    for (size_t i = 0; i < now->after_count; i++) {
+        manifest_file *manifest = &now->after[i];
+        if (manifest->content != MANIFEST_DATA || manifest->first_row_id.present)
+            continue;
+        manifest->first_row_id = (optional_int){true, next};
+        int64_t rows = manifest->row_counts[ENTRY_ADDED] + manifest->row_counts[ENTRY_EXISTING];
+        if (rows < 0 || __builtin_add_overflow(next, rows, &next))
+            return nv_fail(err, NV_CORRUPT, "cannot give ids to the %" PRId64 " rows of manifest %s", rows,
+                           manifest->path);
+    }
+    now->added_rows = next - first;
+    return NV_OK;
+}
+
+static json_t *summarise(const snapshot_builder *builder, const attempt *now)
 {
     int64_t created = 0;
-    for (size_t i = 0; i < after->count; i++)
-        created += is_new(builder, &after->manifests[i]);
-    int64_t kept = (int64_t)after->count - created;
+    for (size_t i = 0; i < now->after_count; i++)
+        created += is_new(builder, &now->after[i]);
+    int64_t restored = manifest_swap_restored_count(builder->manifests);
+    int64_t kept = (int64_t)now->after_count - created - restored;
 
-    json_t *summary = json_pack("{ss}", "operation", operation_name(builder));
-    snapshot_summary_write(summary, builder->summary, parent, builder->summary_partition_limit);
-    snapshot_summary_set_count(summary, "manifests-created", created);
+    json_t *summary = json_pack("{ss}", "operation", file_update_operation(&builder->files));
+    snapshot_summary_write(summary, now->summary, now->parent, builder->summary_partition_limit);
+    snapshot_summary_set_count(summary, "manifests-created", created + restored);
     snapshot_summary_set_count(summary, "manifests-kept", kept);
-    snapshot_summary_set_count(summary, "manifests-replaced", (int64_t)before->count - kept);
+    snapshot_summary_set_count(summary, "manifests-replaced", (int64_t)now->before.count - kept);
     if (builder->kind == SNAPSHOT_REWRITE_MANIFESTS)
-        snapshot_summary_set_count(summary, "entries-processed", count_own_entries(builder));
+        snapshot_summary_set_count(summary, "entries-processed", manifest_swap_kept_count(builder->manifests));
     json_object_update_missing(summary, builder->extra_summary);
     return summary;
 }
 
 /* Takes over the reference to `summary`. */
-static json_t *snapshot_to_json(const table_snapshot *snapshot, const table_metadata *current, json_t *summary)
+static json_t *snapshot_to_json(const table_snapshot *snapshot, const attempt *now, json_t *summary)
 {
+    const table_metadata *current = now->current;
     json_t *json = json_pack("{sI}", "snapshot-id", (json_int_t)snapshot->id);
     if (snapshot->parent_id != NO_SNAPSHOT)
         json_object_set_new(json, "parent-snapshot-id", json_integer(snapshot->parent_id));
@@ -298,6 +271,10 @@ static json_t *snapshot_to_json(const table_snapshot *snapshot, const table_meta
     json_object_set_new(json, "summary", summary);
     json_object_set_new(json, "manifest-list", json_string(snapshot->manifest_list));
     json_object_set_new(json, "schema-id", json_integer(current->schema->id));
+    if (current->format_version > 2) {
+        json_object_set_new(json, "first-row-id", json_integer(table_metadata_next_row_id(current)));
+        json_object_set_new(json, "added-rows", json_integer(now->added_rows));
+    }
     return json;
 }
 
@@ -335,13 +312,15 @@ nv_status snapshot_builder_build(table_change *out, snapshot_builder *builder, c
     const table_io *io = builder->output.io;
     g_autoptr(nv_arena) scratch = nv_arena_new(io->runtime->budget);
     NV_TRY(check_same_table(builder, current, err));
-    const table_snapshot *parent = table_metadata_head(current, builder->branch);
-    manifest_list before;
-    manifest_list after;
-    NV_TRY(manifest_list_read(&before, io, current, parent, scratch, err));
-    NV_TRY(choose_manifests(&after, builder, current, &before, scratch, err));
+    attempt now = {current, table_metadata_head(current, builder->branch), scratch,
+                   .summary = snapshot_summary_new(scratch)};
+    NV_TRY(read_lists(builder, &now, err));
+    NV_TRY(choose_manifests(builder, &now, err));
+    if (current->format_version > 2)
+        NV_TRY(assign_row_ids(&now, err));
 
-    table_snapshot snapshot = next_snapshot(builder, current, parent);
+    const manifest_list after = {.manifests = now.after, .count = now.after_count};
+    table_snapshot snapshot = next_snapshot(builder, current, now.parent);
     NV_TRY(manifest_list_write(&after, io, current, &snapshot, err));
     record_attempt(builder, snapshot.manifest_list, &after);
 
@@ -350,20 +329,17 @@ nv_status snapshot_builder_build(table_change *out, snapshot_builder *builder, c
     ref.snapshot_id = snapshot.id;
     *out = table_change_new(current, arena);
     table_change_require_ref(out, current, builder->branch);
-    table_change_add_snapshot(out, snapshot_to_json(&snapshot, current, summarise(builder, parent, &before, &after)));
+    table_change_add_snapshot(out, snapshot_to_json(&snapshot, &now, summarise(builder, &now)));
     table_change_set_ref(out, &ref);
-    return NV_OK;
+    return builder->finish ? builder->finish(builder->finish_context, out, current, err) : NV_OK;
 }
 
 const written_file *snapshot_builder_files(const snapshot_builder *builder, size_t *count)
 {
     manifest_file *manifests = NULL;
     size_t manifest_count = 0;
-    size_t series_count;
-    const manifest_series *const *series = file_removal_series(builder->removal, &series_count);
-    manifest_series_list(builder->own, &manifests, &manifest_count, builder->arena);
-    for (size_t i = 0; i < series_count; i++)
-        manifest_series_list(series[i], &manifests, &manifest_count, builder->arena);
+    for (const manifest_series *series = builder->output.newest_series; series; series = series->earlier)
+        manifest_series_list(series, &manifests, &manifest_count, builder->arena);
 
     *count = manifest_count + builder->list_count;
     written_file *files = nv_arena_make(builder->arena, written_file, *count);

@@ -11,6 +11,7 @@ typedef enum {
     EQUALITY_DELETES,
     POSITION_DELETE_FILES,
     EQUALITY_DELETE_FILES,
+    DELETION_VECTORS,
     MEASURE_COUNT,
 } measure;
 
@@ -27,6 +28,7 @@ static const struct {
     [EQUALITY_DELETES] = {"added-equality-deletes", "removed-equality-deletes", "total-equality-deletes"},
     [POSITION_DELETE_FILES] = {"added-position-delete-files", "removed-position-delete-files", NULL},
     [EQUALITY_DELETE_FILES] = {"added-equality-delete-files", "removed-equality-delete-files", NULL},
+    [DELETION_VECTORS] = {"added-dvs", "removed-dvs", NULL},
 };
 
 typedef struct {
@@ -70,7 +72,10 @@ static void count_file(int64_t *counts, const data_file *file)
         counts[RECORDS] += file->record_count;
     } else {
         counts[DELETE_FILES]++;
-        counts[by_position ? POSITION_DELETE_FILES : EQUALITY_DELETE_FILES]++;
+        if (data_file_is_deletion_vector(file))
+            counts[DELETION_VECTORS]++;
+        else
+            counts[by_position ? POSITION_DELETE_FILES : EQUALITY_DELETE_FILES]++;
         counts[by_position ? POSITION_DELETES : EQUALITY_DELETES] += file->record_count;
     }
 }
@@ -81,10 +86,15 @@ void snapshot_summary_add_file(snapshot_summary *summary, const data_file *file)
     count_file(changes_in_partition(summary, file)->added, file);
 }
 
-void snapshot_summary_remove_data_file(snapshot_summary *summary, const data_file *file)
+void snapshot_summary_remove_file(snapshot_summary *summary, const data_file *file)
 {
     count_file(summary->whole.removed, file);
     count_file(changes_in_partition(summary, file)->removed, file);
+}
+
+bool snapshot_summary_is_empty(const snapshot_summary *summary)
+{
+    return g_hash_table_size(summary->partitions) == 0;
 }
 
 void snapshot_summary_set_count(json_t *out, const char *key, int64_t count)

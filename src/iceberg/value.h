@@ -30,6 +30,11 @@ typedef struct {
     int64_t value;
 } optional_int;
 
+static inline bool optional_int_equal(optional_int a, optional_int b)
+{
+    return a.present == b.present && (!a.present || a.value == b.value);
+}
+
 NV_MUST_USE nv_status optional_int_from_json(optional_int *out, const json_t *object, const char *key, nv_error *err);
 
 static inline value value_of_integer(int64_t integer)
