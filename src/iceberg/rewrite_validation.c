@@ -211,11 +211,14 @@ nv_status rewrite_validation_check(delete_drift *drift, rewrite_validation *self
                                    const table_snapshot *head, const manifest_list *manifests, nv_arena *arena,
                                    nv_error *err)
 {
-    const file_changes *changes = self->changes;
-    if (!table_metadata_descends_from(current, head, changes->planned->id))
-        return nv_fail(err, NV_REFUSED,
-                       "snapshot %" PRId64 ", which the rewrite was planned on, was rolled back or has expired",
-                       changes->planned->id);
+    file_changes *changes = self->changes;
+    if (!table_metadata_descends_from(current, head, changes->planned->id)) {
+        for (size_t i = 0; i < changes->group_count; i++)
+            file_changes_refuse(
+                changes, i, "snapshot %" PRId64 ", which the rewrite was planned on, was rolled back or has expired",
+                changes->planned->id);
+        return file_changes_verdict(changes, err);
+    }
     if (changes->kind != SNAPSHOT_RESTORE_FILES)
         NV_TRY(check_rows(changes, err));
 

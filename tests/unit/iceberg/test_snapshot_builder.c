@@ -170,16 +170,18 @@ static void r1_a_removed_input_or_a_rollback_is_refused(void **state)
     fill(table);
     const table_metadata *base = table->metadata;
     snapshot_builder *builder = plan_merge(table, "a", "b", "ab");
+    snapshot_builder *second = plan_merge(table, "a", "b", "ab");
+    snapshot_builder *third = plan_merge(table, "a", "b", "ab");
     assert_ok(attempt(table, builder, &err));
     scratch_table_commit(table, plan_merge(table, "k", "b", "kb"));
     assert_fails(attempt(table, builder, &err), NV_REFUSED, "another writer removed b");
     scratch_table_append(table, scratch_file(table, "b", "x"));
-    assert_fails(attempt(table, builder, &err), NV_REFUSED, "b was added to the table more than once");
+    assert_fails(attempt(table, second, &err), NV_REFUSED, "b was added to the table more than once");
 
     table->metadata = base;
     scratch_table_edit(table, nv_arena_printf(table->arena, "{'refs':null,'current-snapshot-id':%" PRId64 "}",
                                               table_metadata_head(base, MAIN_BRANCH)->parent_id));
-    assert_fails(attempt(table, builder, &err), NV_REFUSED, "rolled back");
+    assert_fails(attempt(table, third, &err), NV_REFUSED, "rolled back");
 }
 
 static void r2_only_deletes_that_would_miss_the_output_are_refused(void **state)
@@ -188,6 +190,9 @@ static void r2_only_deletes_that_would_miss_the_output_are_refused(void **state)
     nv_error err;
     fill(table);
     snapshot_builder *builder = plan_merge(table, "a", "b", "ab");
+    snapshot_builder *losers[4];
+    for (size_t i = 0; i < G_N_ELEMENTS(losers); i++)
+        losers[i] = plan_merge(table, "a", "b", "ab");
     add_deletes(table, CONTENT_POSITION_DELETES, "y", NULL);
     add_deletes(table, CONTENT_POSITION_DELETES, "x", "k");
     add_deletes(table, CONTENT_EQUALITY_DELETES, "x", NULL);
@@ -196,9 +201,9 @@ static void r2_only_deletes_that_would_miss_the_output_are_refused(void **state)
     const table_metadata *harmless = table->metadata;
     for (int i = 0; i < 2; i++) {
         add_deletes(table, CONTENT_POSITION_DELETES, "x", i ? "b" : NULL);
-        assert_fails(attempt(table, builder, &err), NV_REFUSED, "may delete rows of");
+        assert_fails(attempt(table, losers[i], &err), NV_REFUSED, "may delete rows of");
         scratch_table_commit(table, plan_manifest_rewrite(table, 0));
-        assert_fails(attempt(table, builder, &err), NV_REFUSED, "may delete rows of");
+        assert_fails(attempt(table, losers[i + 2], &err), NV_REFUSED, "may delete rows of");
         table->metadata = harmless;
     }
 
