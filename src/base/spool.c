@@ -31,10 +31,8 @@ void nv_spool_free(nv_spool *spool)
     if (!spool)
         return;
     const block *blocks = (const block *)spool->blocks.data;
-    for (size_t i = 0; i < spool->blocks.size / sizeof(block); i++) {
-        nv_pages_unmap(blocks[i].data, blocks[i].size);
-        nv_budget_release(spool->blocks.budget, blocks[i].size);
-    }
+    for (size_t i = 0; i < spool->blocks.size / sizeof(block); i++)
+        nv_budget_return_pages(spool->blocks.budget, blocks[i].data, blocks[i].size);
     nv_buffer_free(&spool->blocks);
     pthread_mutex_destroy(&spool->lock);
     g_free(spool);
@@ -50,11 +48,7 @@ static nv_status add_block(nv_spool *spool, nv_error *err)
     size_t count = spool->blocks.size / sizeof(block);
     block fresh = {.size = count < 5 ? (size_t)FIRST_BLOCK << count : NV_HUGE_PAGE};
     NV_TRY(nv_buffer_reserve(&spool->blocks, sizeof fresh, err));
-    NV_TRY(nv_budget_charge(spool->blocks.budget, fresh.size, err));
-    if (nv_pages_map(&fresh.data, fresh.size, err) != NV_OK) {
-        nv_budget_release(spool->blocks.budget, fresh.size);
-        return NV_NO_MEMORY;
-    }
+    NV_TRY(nv_budget_take_pages(spool->blocks.budget, &fresh.data, fresh.size, err));
     return nv_buffer_append(&spool->blocks, &fresh, sizeof fresh, err);
 }
 

@@ -163,5 +163,6 @@ nv_status compaction_write(compaction *self, group_batch batch, nv_error *err)
     pthread_mutex_init(&writer.lock, NULL);
     nv_status status = nv_pool_for_at_most(runtime->pool, width, batch.count, write_group, &writer, err);
     pthread_mutex_destroy(&writer.lock);
+    nv_budget_trim(runtime->budget);
     return status;
 }

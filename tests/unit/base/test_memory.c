@@ -1,6 +1,7 @@
 #include "support/unit.h"
 
 #include "base/arena.h"
+#include "base/pages.h"
 #include "base/pool.h"
 #include "base/spool.h"
 
@@ -81,9 +82,32 @@ static void threads_that_share_a_spool_get_their_own_bytes_back(void **state G_G
     }
 }
 
+static void returned_huge_pages_are_used_again_but_raise_no_peak(void **state G_GNUC_UNUSED)
+{
+    nv_error err;
+    nv_budget budget;
+    uint8_t *pages[3];
+    nv_budget_init(&budget, (size_t)8 * NV_HUGE_PAGE);
+    for (size_t i = 0; i < 3; i++)
+        assert_ok(nv_budget_take_pages(&budget, &pages[i], NV_HUGE_PAGE, &err));
+    pages[2][100] = 7;
+    for (size_t i = 0; i < 3; i++)
+        nv_budget_return_pages(&budget, pages[i], NV_HUGE_PAGE);
+    assert_int_equal(budget.used, 0);
+
+    assert_ok(nv_budget_take_pages(&budget, &pages[0], NV_HUGE_PAGE, &err));
+    assert_int_equal(pages[0][100], 7);
+    assert_ok(nv_budget_charge(&budget, 1, &err));
+    assert_int_equal(budget.spare_size, NV_HUGE_PAGE);
+    nv_budget_return_pages(&budget, pages[0], NV_HUGE_PAGE);
+    nv_budget_trim(&budget);
+    assert_int_equal(budget.spare_size, 0);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(returned_huge_pages_are_used_again_but_raise_no_peak),
         cmocka_unit_test(a_buffer_over_the_budget_fails_and_keeps_its_bytes),
         cmocka_unit_test(an_arena_gives_back_all_that_it_holds),
         cmocka_unit_test(threads_that_share_a_spool_get_their_own_bytes_back),
