@@ -114,7 +114,7 @@ static nv_status write_group(void *context, size_t index, nv_error *err)
     nv_status status = rewrite_task_run(&result, &task, &environment, scratch, err);
     environment.progress = NULL;
     if (status == NV_OK && self->options->verify)
-        status = nv_fail(err, NV_UNSUPPORTED, "--verify is not supported in this version");
+        status = rewrite_result_verify(&task, &result, &environment, err);
 
     pthread_mutex_lock(&writer->lock);
     keep_result(self, run, &result);
