@@ -44,9 +44,10 @@ nv_status data_file_write_rows(data_file *out, const output_settings *output, co
     NV_TRY(file_layout_build(&layout, output, SIZE_MAX, scratch, err));
     g_auto(output_file) file;
     output_file_init(&file, layout, environment, arena);
-    size_t columns = output->schema->field_count;
+    size_t columns = layout->schema.column_count;
     for (size_t i = 0; i < columns; i++) {
-        g_assert(!type_is_nested(&output->schema->fields[i].type));
+        g_assert(layout->schema.columns[i]->definition_level ==
+                 (layout->schema.columns[i]->repetition == PARQUET_OPTIONAL));
         NV_TRY(write_column(parquet_file_writer_column(file.parquet, i), layout->schema.columns[i], rows + i, columns,
                             row_count, budget, err));
     }

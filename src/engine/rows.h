@@ -3,8 +3,8 @@
 
 #include "engine/task.h"
 
-/* Writes one data file. `rows` holds `row_count` rows, one after another, each with a value for every field of the
- * schema, whose fields must all be primitive. `*out` lives as long as `arena`. */
+/* Writes one data file. `rows` holds `row_count` rows, one after another, each with a value for every primitive field
+ * of the schema, whose others must be required structs. `*out` lives as long as `arena`. */
 NV_MUST_USE nv_status data_file_write_rows(data_file *out, const output_settings *output, const value *rows,
                                            size_t row_count, const rewrite_environment *environment, nv_arena *arena,
                                            nv_error *err);

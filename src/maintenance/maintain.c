@@ -13,10 +13,13 @@ typedef struct {
     const table_metadata *metadata;
     const table_totals *totals; /* of that version; NULL until they are read */
     bool compacts;              /* or would, in a dry run */
+    stats_coverage statistics;  /* from before expiry */
 } table_run;
 
 static nv_status run_expire(operation_result *out, table_run *run, nv_arena *arena, nv_error *err)
 {
+    if (run->request->stats.within_maintain)
+        run->statistics = stats_coverage_of(run->metadata, run->request->stats.branch, run->arena);
     return expire_run(out, run->context, run->metadata, &run->request->expire, arena, err);
 }
 
@@ -58,7 +61,9 @@ static nv_status run_rewrite_deletes(operation_result *out, table_run *run, nv_a
 
 static nv_status run_stats(operation_result *out, table_run *run, nv_arena *arena, nv_error *err)
 {
-    return stats_run(out, run->context, run->metadata, &run->request->stats, arena, err);
+    stats_options options = run->request->stats;
+    options.earlier = run->statistics;
+    return stats_run(out, run->context, run->metadata, &options, arena, err);
 }
 
 static nv_status run_rollback(operation_result *out, table_run *run, nv_arena *arena, nv_error *err)
@@ -206,6 +211,14 @@ static void measure_after(step_report *report, table_run *run)
         operation_note(result, "The table could not be measured afterwards: %s.", err.message);
 }
 
+/* Within `maintain`, its last step does this once for all the rewrites. */
+static void keep_statistics(operation_result *result, table_run *run, maintenance_step step)
+{
+    bool rewrote = result->changed && result->outcome != OUTCOME_UNKNOWN && step != STEP_EXPIRE && step != STEP_ORPHANS;
+    if (rewrote && !(run->request->steps & 1U << STEP_STATS))
+        stats_follow_rewrite(result, run->context, run->metadata, branch_of(run->request));
+}
+
 static void record(step_report *report, const operation_context *context)
 {
     g_autoptr(json_t) before = table_totals_to_json(report->before);
@@ -239,6 +252,7 @@ void maintain_table(const operation_context *context, const maintenance_request 
             status = explain_missing_file(&run, &err);
         operation_end(&report.result, context, status, &err);
         measure_after(&report, &run);
+        keep_statistics(&report.result, &run, step);
         record(&report, context);
         listen(listener_context, &report);
         if (stops_the_run(&report.result))

@@ -6,7 +6,7 @@
 #include "insight/health.h"
 #include "maintenance/compact/compact.h"
 #include "maintenance/demo_lake.h"
-#include "maintenance/verify.h"
+#include "maintenance/verify/verify.h"
 #include "storage/local.h"
 #include "support/unit.h"
 
