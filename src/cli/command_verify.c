@@ -1,6 +1,6 @@
 #include "base/units.h"
 #include "cli/targets.h"
-#include "maintenance/verify.h"
+#include "maintenance/verify/verify.h"
 
 enum { SHOWN_PROBLEMS = 20, MAX_PASSES = 3 };
 
@@ -17,7 +17,25 @@ static void add_to_json(json_t *report, const verify_report *found)
                                      (json_int_t)found->bytes, "unopened_files", (json_int_t)found->unopened_files));
 }
 
-static void print_report(terminal *term, const char *table, size_t name_width, const verify_report *found)
+static void add_rows_to_json(json_t *report, const row_count *count)
+{
+    json_object_set_new(report, "rows", count->rows.present ? json_integer(count->rows.value) : json_null());
+    json_object_set_new(report, "digest",
+                        count->no_digest ? json_null() : json_string(row_digest_format(&count->digest).text));
+    json_object_set_new(report, "no_digest_reason", nv_json_text(count->no_digest));
+}
+
+static void print_rows(terminal *term, const row_count *count)
+{
+    terminal_print(term, STYLE_PLAIN, "  %s, ",
+                   count->rows.present ? nv_format_counted(count->rows.value, "row").text : "no row count");
+    if (count->no_digest)
+        terminal_line(term, STYLE_PLAIN, "no digest: %s", count->no_digest);
+    else
+        terminal_line(term, STYLE_PLAIN, "digest %s", row_digest_format(&count->digest).text);
+}
+
+static void print_report(terminal *term, const char *table, size_t name_width, const verify_report *found, bool rows)
 {
     terminal_print(term, STYLE_STRONG, "%s", table);
     terminal_move_to(term, name_width + 2);
@@ -28,6 +46,8 @@ static void print_report(terminal *term, const char *table, size_t name_width, c
     terminal_line(term, STYLE_PLAIN, "  %s (%s), %s, %s", nv_format_counted(found->files, "file").text,
                   nv_format_size(found->bytes).text, nv_format_counted(found->manifests, "manifest").text,
                   nv_format_counted(found->snapshots, "snapshot").text);
+    if (rows)
+        print_rows(term, &found->rows);
     if (found->unopened_files > 0)
         terminal_line(term, STYLE_FAINT, "  %s not Parquet, or encrypted, and checked only for length",
                       nv_format_counted(found->unopened_files, "file").text);
@@ -40,14 +60,14 @@ static void print_report(terminal *term, const char *table, size_t name_width, c
 }
 
 /* Files that another writer's expiry deletes during a pass would be reported as lost, so such a pass is repeated. */
-static nv_status verify_current(verify_report *out, table_turn *turn, nv_error *err)
+static nv_status verify_current(verify_report *out, table_turn *turn, const verify_options *options, nv_error *err)
 {
     const operation_context *context = &turn->context;
     const table_metadata *metadata;
     NV_TRY(table_turn_load(&metadata, turn, err));
     for (int pass = 0; pass < MAX_PASSES; pass++) {
         const table_metadata *checked = metadata;
-        NV_TRY(verify_table(out, context, checked, arguments_has(turn->run->args, OPTION_DEEP), turn->arena, err));
+        NV_TRY(verify_table(out, context, checked, options, turn->arena, err));
         if (out->problem_count == 0)
             return NV_OK;
         NV_TRY(catalog_load(context->catalog, &metadata, &context->name, checked, turn->arena, err));
@@ -65,13 +85,16 @@ static nv_status verify_turn(void *context, table_turn *turn, nv_error *err)
     verify_report found;
     json_object_set_new(turn->report, "ok", json_false());
     json_object_set_new(turn->report, "problems", json_array());
-    NV_TRY(verify_current(&found, turn, err));
+    verify_options options = {arguments_has(run->args, OPTION_DEEP), arguments_has(run->args, OPTION_ROWS)};
+    NV_TRY(verify_current(&found, turn, &options, err));
     if (found.problem_count > 0)
         session_raise(run, STATUS_CHECK_FAILED);
     add_to_json(turn->report, &found);
+    if (options.rows)
+        add_rows_to_json(turn->report, &found.rows);
     progress_hide(&run->progress);
     if (!run->wants_json)
-        print_report(&run->out, turn->context.name.text, *name_width, &found);
+        print_report(&run->out, turn->context.name.text, *name_width, &found, options.rows);
     return NV_OK;
 }
 

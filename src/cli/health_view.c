@@ -46,6 +46,7 @@ static json_t *measurements_to_json(const table_measurements *measured, nv_arena
     json_object_set_new(json, "fullest_partition",
                         nv_json_text(fullest ? partition_path(fullest->key.spec, fullest->key.tuple, arena) : NULL));
     set_int(json, "position_delete_files", measured->position_delete_files);
+    set_int(json, "deletion_vectors", measured->deletion_vectors);
     set_int(json, "equality_delete_files", measured->equality_delete_files);
     set_int(json, "delete_records", measured->delete_records);
     set_int(json, "delete_bytes", measured->delete_bytes);
@@ -69,7 +70,10 @@ void health_add_to_json(json_t *report, const table_survey *survey, const health
     json_object_set_new(report, "state", json_string(health_state_name(health->state)));
     set_int(report, "score", health->score);
     json_object_set_new(report, "metrics", table_totals_to_json(&survey->measured.totals));
-    json_object_set_new(report, "measurements", measurements_to_json(&survey->measured, arena));
+    json_t *measurements = measurements_to_json(&survey->measured, arena);
+    set_int(measurements, "sketched_columns", survey->statistics.sketched_columns);
+    json_object_set_new(measurements, "partition_statistics", json_boolean(survey->statistics.has_partitions));
+    json_object_set_new(report, "measurements", measurements);
     json_object_set_new(report, "insights", insights);
 }
 
@@ -128,15 +132,38 @@ static void print_files(terminal *term, const table_measurements *measured, nv_a
             *path && fullest->data_files > measured->median_partition_files ? ", in " : "",
             fullest->data_files > measured->median_partition_files ? path : "");
     }
+}
+
+static void add_to_list(GString *list, int64_t count, const char *noun)
+{
+    if (count > 0)
+        g_string_append_printf(list, "%s%s", list->len ? ", " : "", nv_format_counted(count, noun).text);
+}
+
+static void print_deletes(terminal *term, const table_measurements *measured)
+{
+    g_autoptr(GString) files = g_string_new(NULL);
+    add_to_list(files, measured->position_delete_files - measured->deletion_vectors, "position delete file");
+    add_to_list(files, measured->deletion_vectors, "deletion vector");
+    add_to_list(files, measured->equality_delete_files, "equality delete file");
     print_label(term, "deletes");
-    if (totals->delete_files == 0)
+    if (files->len == 0)
         terminal_line(term, STYLE_PLAIN, "none");
     else
-        terminal_paragraph(term, STYLE_PLAIN, "%s by position and %s by equality, %s, %s",
-                           nv_format_counted(measured->position_delete_files, "file").text,
-                           nv_format_count(measured->equality_delete_files).text,
-                           nv_format_size(measured->delete_bytes).text,
+        terminal_paragraph(term, STYLE_PLAIN, "%s, %s, %s", files->str, nv_format_size(measured->delete_bytes).text,
                            nv_format_counted(measured->delete_records, "record").text);
+}
+
+static void print_statistics(terminal *term, const stats_staleness *statistics)
+{
+    g_autoptr(GString) kinds = g_string_new(NULL);
+    add_to_list(kinds, statistics->sketched_columns, "sketched column");
+    if (statistics->has_partitions)
+        g_string_append(kinds, kinds->len ? ", partitions" : "partitions");
+    if (statistics->commits_behind > 0)
+        g_string_append_printf(kinds, ", %s behind", nv_format_counted(statistics->commits_behind, "commit").text);
+    print_label(term, "statistics");
+    terminal_paragraph(term, STYLE_PLAIN, "%s", kinds->len ? kinds->str : "none");
 }
 
 static void print_metadata(terminal *term, const table_measurements *measured, int64_t now_ms)
@@ -184,6 +211,8 @@ void health_print_table(terminal *term, const char *table, const table_survey *s
     terminal_line(term, STYLE_FAINT, "  score %d of 100", health->score);
     terminal_end_line(term);
     print_files(term, &survey->measured, arena);
+    print_deletes(term, &survey->measured);
+    print_statistics(term, &survey->statistics);
     print_metadata(term, &survey->measured, now_ms);
     if (health->insight_count > 0)
         terminal_end_line(term);

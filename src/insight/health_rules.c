@@ -117,13 +117,14 @@ static const char *describe_sparse_manifests(const table_survey *survey G_GNUC_U
     return nv_arena_printf(arena, "manifests average %.1f files each, which is under %.0f", amount, threshold);
 }
 
-/* Readers pay both for each delete file that they open and for each row that they drop. */
+/* Readers pay both for each delete file that they open and for each row that they drop. A data file has at most
+ * one deletion vector, which is as cheap as deletes get, so vectors count only by their rows. */
 static double delete_ratio(const table_survey *survey)
 {
     const table_measurements *measured = &survey->measured;
     if (measured->totals.data_files == 0)
         return 0;
-    return MAX(ratio(measured->totals.delete_files, measured->totals.data_files),
+    return MAX(ratio(measured->totals.delete_files - measured->deletion_vectors, measured->totals.data_files),
                ratio(measured->delete_records, measured->totals.records));
 }
 
@@ -154,6 +155,40 @@ static const char *describe_history(const table_survey *survey, double amount G_
                            nv_format_counted(survey->expiry.snapshots, "snapshot").text,
                            nv_format_age(survey->expiry.retention_ms).text,
                            nv_format_age(survey->expiry.oldest_age_ms).text);
+}
+
+static double commits_since_statistics(const table_survey *survey)
+{
+    return (double)survey->statistics.commits_behind;
+}
+
+/* Spark ignores statistics that are one commit old. But a busy table always has those, and other planners are misled
+ * only once many rows have changed. */
+static health_gain gain_from_fresh_statistics(const table_survey *survey)
+{
+    const stats_staleness *statistics = &survey->statistics;
+    int64_t records = survey->measured.totals.records;
+    bool slight = statistics->records_behind <= records / WORTHWHILE_DIVISOR;
+    if (statistics->needs_scan && survey->measured.unreadable_files > 0 && !statistics->stale_partitions)
+        return (health_gain){slight ? GAIN_SLIGHT : GAIN_REAL, "some of the table's files are not plain Parquet"};
+    return (health_gain){slight ? GAIN_SLIGHT : GAIN_REAL, survey->refusal};
+}
+
+static const char *describe_statistics(const table_survey *survey, double amount G_GNUC_UNUSED,
+                                       double threshold G_GNUC_UNUSED, nv_arena *arena)
+{
+    const stats_staleness *statistics = &survey->statistics;
+    g_autoptr(GString) text = g_string_new("the ");
+    if (statistics->stale_columns > 0)
+        g_string_append_printf(text, "distinct counts of %s%s",
+                               nv_format_counted(statistics->stale_columns, "column").text,
+                               statistics->stale_partitions ? " and the " : "");
+    g_string_append_printf(text, "%s are %s behind", statistics->stale_partitions ? "partition statistics" : "",
+                           nv_format_counted(statistics->commits_behind, "commit").text);
+    if (statistics->records_behind > 0)
+        g_string_append_printf(text, ", with %s added or deleted",
+                               nv_format_counted(statistics->records_behind, "record").text);
+    return nv_arena_text(arena, text->str);
 }
 
 static double duplicate_files(const table_survey *survey)
@@ -233,7 +268,7 @@ static const health_rule RULES[] = {
         .limit_count = 3,
         .gain = gain_elsewhere,
         .describe = describe_deletes,
-        .remedy = "Rewrite the data with an engine that applies deletes, such as Spark's rewrite_data_files.",
+        .remedy = "Run neve compact, or neve rewrite-deletes.",
     },
     {
         .kind = "old_history",
@@ -243,6 +278,15 @@ static const health_rule RULES[] = {
         .gain = gain_from_expiry,
         .describe = describe_history,
         .remedy = "Run neve expire.",
+    },
+    {
+        .kind = "stale_statistics",
+        .measure = commits_since_statistics,
+        .limits = {{0, SEVERITY_WARNING}},
+        .limit_count = 1,
+        .gain = gain_from_fresh_statistics,
+        .describe = describe_statistics,
+        .remedy = "Run neve stats.",
     },
 };
 

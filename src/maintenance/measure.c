@@ -58,6 +58,7 @@ static const measured_partition *count_partition(meter *self, const data_file *f
 static void count_deletes(table_measurements *out, const data_file *file)
 {
     out->position_delete_files += file->content == CONTENT_POSITION_DELETES;
+    out->deletion_vectors += data_file_is_deletion_vector(file);
     out->equality_delete_files += file->content == CONTENT_EQUALITY_DELETES;
     out->delete_records = nv_add_capped(out->delete_records, file->record_count);
     out->delete_bytes = nv_add_capped(out->delete_bytes, data_file_content_size(file));
@@ -68,6 +69,8 @@ static nv_status count_entry(void *context, const manifest_entry *entry, nv_erro
     meter *self = context;
     const data_file *file = &entry->file;
     table_totals_add_file(&self->out->totals, file);
+    self->out->unreadable_files +=
+        file->key_metadata.size > 0 || !(data_file_is_parquet(file) || data_file_is_deletion_vector(file));
     if (file->content != CONTENT_DATA) {
         count_deletes(self->out, file);
         return NV_OK;

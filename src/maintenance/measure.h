@@ -22,12 +22,14 @@ typedef struct {
     int64_t smallest_file;
     int64_t largest_file;
     int64_t files_by_size[SIZE_CLASS_COUNT];
+    int64_t unreadable_files; /* data or delete files in another format, or encrypted */
 
     int64_t partitions;
     int64_t median_partition_files;
     const measured_partition *fullest_partition; /* NULL when there are no data files */
 
     int64_t position_delete_files; /* with deletion vectors */
+    int64_t deletion_vectors;
     int64_t equality_delete_files;
     int64_t delete_records;
     int64_t delete_bytes;

@@ -75,5 +75,7 @@ nv_status survey_table(table_survey *out, const table_io *io, const table_metada
         out->refusal = nv_arena_text(arena, refusal.message);
     survey_compaction(out, &plan, metadata, arena);
     NV_TRY(survey_manifests(out, metadata, &plan.manifests, arena, err));
+    out->statistics =
+        stats_staleness_of(metadata, plan.measured.totals.data_files + plan.measured.totals.delete_files > 0);
     return survey_expiry(out, metadata, io->runtime->clock->now_ms(io->runtime->clock), arena, err);
 }

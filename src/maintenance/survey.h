@@ -2,6 +2,7 @@
 #pragma once
 
 #include "maintenance/measure.h"
+#include "maintenance/stats/recorded.h"
 
 typedef struct {
     table_measurements measured;
@@ -27,6 +28,8 @@ typedef struct {
         int64_t oldest_age_ms;
         int64_t retention_ms;
     } expiry;
+
+    stats_staleness statistics;
 } table_survey;
 
 /* Of the main branch, under default options. `*out` lives as long as `arena` and `metadata`. */
