@@ -155,7 +155,7 @@ static const command COMMANDS[] = {
         .summary = "undo a compaction or a manifest rewrite",
         .description = "Puts back the files that a rewrite replaced, and keeps every commit made since; where it "
                        "cannot, it says why. It needs those files: what expiry has deleted cannot come back.",
-        .options = OPTIONS(OPTION_SNAPSHOT, OPTION_BRANCH, OPTION_SETTING),
+        .options = OPTIONS(OPTION_ALL, OPTION_SNAPSHOT, OPTION_VERIFY, OPTION_BRANCH, OPTION_SETTING),
         .examples = EXAMPLES("neve rollback sales.orders --dry-run --uri sqlite:///catalog.db",
                              "neve rollback sales.orders --snapshot 5781947118336215154 --uri sqlite:///catalog.db"),
         .steps = 1U << STEP_ROLLBACK,

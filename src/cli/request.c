@@ -20,6 +20,7 @@ static const struct {
     {OPTION_REWRITE_ALL, STEP_REWRITE_DELETES, "rewrite-all"},
     {OPTION_VERIFY, STEP_COMPACT, "verify"},
     {OPTION_VERIFY, STEP_REWRITE_DELETES, "verify"},
+    {OPTION_VERIFY, STEP_ROLLBACK, "verify"},
     {OPTION_COLUMNS, STEP_STATS, "columns"},
     {OPTION_SNAPSHOT, STEP_ROLLBACK, "snapshot_id"},
     {OPTION_BRANCH, STEP_REWRITE_DELETES, "branch"},

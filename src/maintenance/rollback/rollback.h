@@ -1,4 +1,5 @@
-/* Undoes a compaction or a manifest rewrite, and keeps the commits made since. */
+/* Undoes a rewrite of files or manifests, and keeps the commits made since. It adds a `replace` snapshot instead of
+ * moving the branch back, so streaming readers go on. */
 #pragma once
 
 #include "maintenance/operation.h"
@@ -6,7 +7,8 @@
 
 typedef struct {
     const char *branch;
-    int64_t snapshot_id; /* of the commit to undo, or NO_SNAPSHOT for the newest that can be */
+    int64_t snapshot_id; /* of the commit to undo, or NO_SNAPSHOT for the newest rewrite */
+    bool verify;         /* compare the rows of both sides first */
 } rollback_options;
 
 rollback_options rollback_options_default(void);
