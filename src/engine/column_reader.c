@@ -130,7 +130,7 @@ bool column_reader_page_statistics(const column_reader *reader, parquet_statisti
     *out = reader->page_statistics;
     /* No writer states NaN counts, and writers disagree on what a null is within a list. */
     if (!reader->trusted || type->physical == PARQUET_FLOAT || type->physical == PARQUET_DOUBLE ||
-        column->repetition_level > 0 || out->null_count < 0 ||
+        parquet_type_is_spatial(type) || column->repetition_level > 0 || out->null_count < 0 ||
         out->null_count > (column->definition_level ? reader->page.entry_count : 0))
         return false;
     if (out->null_count == reader->page.entry_count)

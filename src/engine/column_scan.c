@@ -52,7 +52,7 @@ static nv_status find_source(column_scan *scan, size_t part, const name_mapping 
     field_type row = row_leading_to(scan->field, scan->arena);
     parquet_schema schema;
     const column_source *sources;
-    NV_TRY(stored_schema_build(&schema, &row, scan->arena, err));
+    NV_TRY(stored_schema_build(&schema, &row, NULL, scan->arena, err));
     NV_TRY(projection_build(&sources, &(projection_target){&row, &schema, mapping}, scan->file->input,
                             &scan->file->footer, scan->arena, err));
     size_t column = 0;

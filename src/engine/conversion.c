@@ -13,6 +13,11 @@ static bool is_plain_integer(const parquet_type *type)
            (type->annotation == PARQUET_UNANNOTATED || type->annotation == PARQUET_INTEGER);
 }
 
+static bool is_date(const parquet_type *type)
+{
+    return type->physical == PARQUET_INT32 && type->annotation == PARQUET_DATE;
+}
+
 static bool is_bytes(const parquet_type *type)
 {
     return (type->physical == PARQUET_BYTE_ARRAY || type->physical == PARQUET_FIXED) &&
@@ -32,6 +37,7 @@ static bool reads_as_integer(const parquet_type *from, const parquet_type *to)
     default:
         return (integer && from->annotation == to->annotation) ||
                (is_plain_integer(from) && from->physical == to->physical) ||
+               (is_date(from) && to->annotation == PARQUET_TIMESTAMP && !to->utc) ||
                (from->physical == PARQUET_INT96 && to->annotation == PARQUET_TIMESTAMP);
     }
 }
@@ -93,6 +99,8 @@ static bool read_integer(decimal_digits *out, const parquet_type *from, const pa
         *out = (int64_t)nv_load_u64(stored.data);
     else
         return stored_decimal_read(out, stored);
+    if (is_date(from) && to->unit)
+        *out *= NANOS_PER_DAY / nanos_per(to->unit);
     if (!from->unit || from->physical == PARQUET_INT96)
         return true;
     decimal_digits nanos = *out * nanos_per(from->unit);
@@ -102,7 +110,7 @@ static bool read_integer(decimal_digits *out, const parquet_type *from, const pa
 
 static bool convert_integers(uint8_t *out, parquet_values values, const parquet_type *from, const parquet_type *to)
 {
-    if (from->physical == PARQUET_INT32 && to->physical == PARQUET_INT64 && !from->is_unsigned && !from->unit) {
+    if (from->physical == PARQUET_INT32 && to->physical == PARQUET_INT64 && !from->is_unsigned && !to->unit) {
         for (size_t i = 0; i < values.count; i++)
             nv_store_u64(out + 8 * i, (uint64_t)(int64_t)(int32_t)nv_load_u32(values.data + 4 * i));
         return true;

@@ -130,10 +130,15 @@ static nv_status read_footer(input_file *file, nv_error *err)
     return NV_OK;
 }
 
-static nv_status resolve_columns(input_file *file, const file_layout *layout, nv_error *err)
+static nv_status project(input_file *file, const file_layout *layout, nv_error *err)
 {
     projection_target target = {&layout->row, &layout->schema, layout->mapping};
-    NV_TRY(projection_build(&file->sources, &target, file->input, &file->footer, file->arena, err));
+    return projection_build(&file->sources, &target, file->input, &file->footer, file->arena, err);
+}
+
+static nv_status resolve_columns(input_file *file, const file_layout *layout, nv_error *err)
+{
+    NV_TRY(project(file, layout, err));
     return (int64_t)file->held.size < file->size ? fetch_indexes(file, err) : NV_OK;
 }
 
@@ -147,14 +152,26 @@ nv_status input_file_open(input_file *file, const file_layout *layout, nv_error 
     return NV_OK;
 }
 
-nv_status input_file_open_for_scans(input_file *file, const rewrite_input *input,
-                                    const rewrite_environment *environment, nv_error *err)
+static nv_status open_alone(input_file *file, const rewrite_input *input, size_t whole_limit, const file_layout *layout,
+                            const rewrite_environment *environment, nv_error *err)
 {
     *file = (input_file){0};
     nv_buffer room = {.budget = environment->runtime->budget};
-    size_t whole_limit = MIN(environment->memory / 16, LARGEST_SCANNED_WHOLE);
     NV_TRY(nv_buffer_reset_to(&room, input_file_first_read(input, whole_limit), err));
     input_file_begin(file, input, room.data, room.size, environment);
     file->room = room;
-    return input_file_open(file, NULL, err);
+    NV_TRY(input_file_open(file, NULL, err));
+    return !layout || project(file, layout, err) == NV_OK ? NV_OK : input_file_blame(file, NULL, err);
+}
+
+nv_status input_file_open_for_scans(input_file *file, const rewrite_input *input,
+                                    const rewrite_environment *environment, nv_error *err)
+{
+    return open_alone(file, input, MIN(environment->memory / 16, LARGEST_SCANNED_WHOLE), NULL, environment, err);
+}
+
+nv_status input_file_open_footer(input_file *file, const rewrite_input *input, const file_layout *layout,
+                                 const rewrite_environment *environment, nv_error *err)
+{
+    return open_alone(file, input, 0, layout, environment, err);
 }

@@ -31,6 +31,9 @@ NV_MUST_USE nv_status input_file_open(input_file *file, const file_layout *layou
 /* Both steps at once, for column scans alone. The file must stay in place until it is closed, also after a failure. */
 NV_MUST_USE nv_status input_file_open_for_scans(input_file *file, const rewrite_input *input,
                                                 const rewrite_environment *environment, nv_error *err);
+/* Likewise, to see how the layout's columns are stored, and to read none of them. */
+NV_MUST_USE nv_status input_file_open_footer(input_file *file, const rewrite_input *input, const file_layout *layout,
+                                             const rewrite_environment *environment, nv_error *err);
 void input_file_close(input_file *file);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(input_file, input_file_close)
 

@@ -79,9 +79,9 @@ static nv_status read_column_options(parquet_column_options *options, const outp
                          true, err));
     NV_TRY(property_bool(&bloom, properties, column_key(output, PREFIX "bloom-filter-enabled.column.", field), false,
                          err));
-    if (!dictionary)
+    if (!dictionary || field == &FIELD_ROW_ID)
         options->dictionary_size = 0;
-    if (!bloom || field->type.kind == TYPE_BOOLEAN)
+    if (!bloom || field->type.kind == TYPE_BOOLEAN || value_kind_of(&field->type) == VALUE_NULL)
         return NV_OK;
 
     const char *rate_key = column_key(output, PREFIX "bloom-filter-fpp.column.", field);
@@ -168,6 +168,12 @@ static nv_status describe_file(file_layout *layout, nv_arena *arena, nv_error *e
 nv_status file_layout_build(const file_layout **out, const output_settings *output, size_t memory, nv_arena *arena,
                             nv_error *err)
 {
+    return file_layout_build_shredded(out, output, NULL, memory, arena, err);
+}
+
+nv_status file_layout_build_shredded(const file_layout **out, const output_settings *output, GHashTable *shreddings,
+                                     size_t memory, nv_arena *arena, nv_error *err)
+{
     const json_t *properties = output->properties;
     const char *format = property_text(properties, "write.format.default", "parquet");
     if (g_ascii_strcasecmp(format, "parquet") != 0)
@@ -178,7 +184,7 @@ nv_status file_layout_build(const file_layout **out, const output_settings *outp
     file_layout *layout = nv_arena_make(arena, file_layout, 1);
     layout->output = output;
     layout->row = row_type_of(output, arena);
-    NV_TRY(stored_schema_build(&layout->schema, &layout->row, arena, err));
+    NV_TRY(stored_schema_build(&layout->schema, &layout->row, shreddings, arena, err));
     NV_TRY(name_mapping_from_properties(&layout->mapping, properties, arena, err));
 
     parquet_column_options shared = {0};

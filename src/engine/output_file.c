@@ -3,6 +3,8 @@
 #include "engine/stored_value.h"
 #include "iceberg/locations.h"
 
+#include <math.h>
+
 static nv_status write_parts(void *context, const nv_bytes *parts, size_t count, nv_error *err)
 {
     output_file *output = context;
@@ -44,14 +46,23 @@ static void add_bound(field_bounds *bounds, int32_t field_id, nv_bytes bound, nv
     bounds->items = items;
 }
 
-/* R26 */
+/* A corner of a box is X and Y, then Z and M as far as either is known, with NaN for a Z that is not (R27). */
+static nv_bytes corner_bound(const bounding_box *box, const double *corner, nv_arena *arena)
+{
+    bool has_z = bounding_box_has(box, BOX_Z);
+    double point[] = {corner[BOX_X], corner[BOX_Y], has_z ? corner[BOX_Z] : NAN, corner[BOX_M]};
+    size_t count = bounding_box_has(box, BOX_M) ? 4 : has_z ? 3 : 2;
+    return nv_arena_bytes(arena, nv_bytes_of(point, count * sizeof *point));
+}
+
+/* `totals` are those of the field's first column, which for a variant is its metadata (R26). */
 static void add_metrics(file_metrics *metrics, const layout_column *column, const parquet_column_totals *totals,
-                        nv_arena *arena)
+                        int64_t stored_size, nv_arena *arena)
 {
     const schema_field *field = column->field;
     const parquet_statistics *statistics = &totals->summary.statistics;
     if (column->metrics.kind != METRICS_NONE || field->repeated)
-        add_count(&metrics->column_sizes, field->id, totals->stored_size, arena);
+        add_count(&metrics->column_sizes, field->id, stored_size, arena);
     if (column->metrics.kind == METRICS_NONE)
         return;
     add_count(&metrics->value_counts, field->id, totals->entry_count, arena);
@@ -59,6 +70,13 @@ static void add_metrics(file_metrics *metrics, const layout_column *column, cons
     if (type_is_floating(&field->type))
         add_count(&metrics->nan_value_counts, field->id, statistics->nan_count, arena);
 
+    bounding_box box;
+    if (column->metrics.kind >= METRICS_TRUNCATE && parquet_statistics_box(&box, totals->summary.type, statistics)) {
+        add_bound(&metrics->lower_bounds, field->id, corner_bound(&box, box.least, arena), arena);
+        add_bound(&metrics->upper_bounds, field->id, corner_bound(&box, box.greatest, arena), arena);
+    }
+    if (value_kind_of(&field->type) == VALUE_NULL)
+        return;
     /* Readers disagree on the order of UUIDs (R10), so only a single value bounds itself for all of them. */
     if (!statistics->min.data || (field->type.kind == TYPE_UUID && !nv_bytes_equal(statistics->min, statistics->max)))
         return;
@@ -91,8 +109,12 @@ nv_status output_file_finish(output_file *output, data_file *out, nv_error *err)
         .split_offsets = offsets,
         .split_offset_count = totals.row_group_count,
     };
-    for (size_t i = 0; i < layout->schema.column_count; i++)
-        add_metrics(&out->metrics, &layout->columns[i], &totals.columns[i], output->arena);
+    for (size_t first = 0, end = 0; first < layout->schema.column_count; first = end) {
+        int64_t stored_size = 0;
+        for (; end < layout->schema.column_count && layout->columns[end].field == layout->columns[first].field; end++)
+            stored_size += totals.columns[end].stored_size;
+        add_metrics(&out->metrics, &layout->columns[first], &totals.columns[first], stored_size, output->arena);
+    }
     parquet_file_writer_restart(output->parquet);
     return NV_OK;
 }

@@ -1,5 +1,7 @@
 #include "engine/projection.h"
 
+#include "engine/stored_schema.h"
+#include "formats/variant/shredding.h"
 #include "iceberg/reserved_fields.h"
 
 /* The table's schema, the output's and the file's are walked together. On the way down, `levels[d]` is the output's
@@ -21,31 +23,10 @@ static nv_status fail_mismatch(const projector *walk, const schema_field *field)
                    type_name(&field->type).text);
 }
 
-static const value *identity_value(const rewrite_input *input, const schema_field *field)
-{
-    for (size_t i = 0; input->spec && i < input->spec->field_count; i++) {
-        const partition_field *part = &input->spec->fields[i];
-        if (part->source_id == field->id && part->transform.kind == TRANSFORM_IDENTITY)
-            return &input->partition[i];
-    }
-    return NULL;
-}
-
-/* `parent` is the file's group that lacks the field. Every column of `out` is null there, or has its constant. */
+/* `parent` is the file's group that lacks the field. With a NULL `input` the field is null, and takes no default. */
 static nv_status project_absent(projector *walk, const schema_field *field, const parquet_node *out,
-                                const parquet_node *parent)
+                                const parquet_node *parent, const rewrite_input *input)
 {
-    value constant = {0};
-    const value *partition = identity_value(walk->input, field);
-    if (partition)
-        constant = *partition;
-    else if (field->initial_default && type_is_nested(&field->type))
-        return nv_fail(walk->err, NV_UNSUPPORTED, "the nested column \"%s\" has a default value", field->path);
-    else if (field->initial_default)
-        NV_TRY(value_from_json(&constant, &field->type, field->initial_default, walk->arena, walk->err));
-    if (constant.kind != VALUE_NULL && constant.kind != value_kind_of(&field->type))
-        return fail_mismatch(walk, field);
-
     const parquet_node *relative = parent->definition_level > 0 ? parent : NULL;
     while (relative && relative->type.physical == PARQUET_GROUP) {
         if (relative->column_count == 0)
@@ -53,18 +34,24 @@ static nv_status project_absent(projector *walk, const schema_field *field, cons
         for (relative = relative->children; relative->column_count == 0;)
             relative++;
     }
+    const filling *fills;
+    NV_TRY(filling_build(&fills, field, out, input, walk->arena, walk->err));
     size_t level_count = (relative ? relative->definition_level : 0) + (size_t)1;
-    uint8_t *levels = nv_arena_make(walk->arena, uint8_t, level_count);
-    memset(levels,
-           constant.kind != VALUE_NULL ? out->definition_level
-           : field->required           ? LEVEL_FORBIDDEN
-                                       : out->parent->definition_level,
-           level_count);
-    memcpy(levels, walk->levels, parent->definition_level);
     for (size_t i = 0; i < out->column_count; i++) {
+        /* Such a default could make a batch of any size. */
+        if (fills[i].count > (parent->repetition_level > 0 ? 1 : PARQUET_BATCH_ENTRIES))
+            return nv_fail(walk->err, NV_UNSUPPORTED, "the default of column \"%s\" has too many elements",
+                           field->path);
+        uint8_t *levels = nv_arena_make(walk->arena, uint8_t, level_count);
+        memset(levels, fills[i].entries->definition, level_count);
+        for (size_t k = 0; k < fills[i].count; k++) {
+            if (fills[i].entries[k].definition == LEVEL_FORBIDDEN)
+                memset(levels, LEVEL_FORBIDDEN, level_count);
+        }
+        memcpy(levels, walk->levels, parent->definition_level);
         walk->sources[out->first_column + i] = (column_source){.column = relative,
                                                                .absent = true,
-                                                               .constant = constant,
+                                                               .fill = fills[i],
                                                                .levels = levels,
                                                                .parent_repetition = parent->repetition_level};
     }
@@ -83,6 +70,51 @@ static nv_status project_leaf(projector *walk, const schema_field *field, const 
         if (walk->levels[level] != level)
             source->levels = nv_arena_bytes(walk->arena, nv_bytes_of(walk->levels, node->definition_level + 1U)).data;
     }
+    return NV_OK;
+}
+
+/* The two groups have the same children. */
+static nv_status project_shredding(projector *walk, const schema_field *field, const parquet_node *out,
+                                   const parquet_node *node)
+{
+    if (out->type.physical != PARQUET_GROUP)
+        return project_leaf(walk, field, out, node);
+    walk->levels[node->definition_level] = out->definition_level;
+    for (const parquet_node *child = out->children; child < out->children + out->child_count; child++)
+        NV_TRY(project_shredding(walk, field, child, shredding_child(node, child->name)));
+    return NV_OK;
+}
+
+static const parquet_chunk *summed_chunks(const projector *walk, const parquet_node *group)
+{
+    parquet_chunk *sums = nv_arena_make(walk->arena, parquet_chunk, walk->footer->row_group_count);
+    for (size_t i = 0; i < walk->footer->row_group_count; i++) {
+        const parquet_chunk *chunks = &walk->footer->row_groups[i].chunks[group->first_column];
+        sums[i].codec = -1; /* no output's, since no page can be kept */
+        for (size_t k = 0; k < group->column_count; k++) {
+            sums[i].pages.size += chunks[k].pages.size;
+            sums[i].uncompressed_size += chunks[k].uncompressed_size;
+        }
+    }
+    return sums;
+}
+
+static nv_status project_variant(projector *walk, const schema_field *field, const parquet_node *out,
+                                 const parquet_node *node)
+{
+    if (!shredding_is_valid(node))
+        return fail_mismatch(walk, field);
+    if (shredding_is_same(out, node))
+        return project_shredding(walk, field, out, node);
+    if (shredding_child(out, SHREDDED_TYPED_VALUE))
+        return nv_fail(walk->err, NV_IO, "it changed while it was being read");
+    const parquet_node *metadata = shredding_child(node, SHREDDED_METADATA);
+    walk->levels[node->definition_level] = LEVEL_FORBIDDEN;
+    NV_TRY(project_leaf(walk, field, out->children, metadata));
+    column_source *whole = &walk->sources[out->first_column + 1];
+    *whole = walk->sources[out->first_column];
+    whole->shredded = node;
+    whole->chunks = summed_chunks(walk, node);
     return NV_OK;
 }
 
@@ -112,21 +144,23 @@ static nv_status project_struct(projector *walk, const schema_field *fields, con
         ids[i] = child->has_field_id ? child->field_id : mapped ? mapped->field_id : MAPPED_FIELD_NO_ID;
     }
 
-    for (size_t i = 0; i < out->child_count; i++) {
+    const schema_field *field = fields;
+    for (const parquet_node *child = out->children; child < out->children + out->child_count; child++) {
         const parquet_node *node = NULL;
+        field = stored_member(field, child);
         for (size_t k = 0; k < group->child_count; k++) {
-            if (ids[k] == fields[i].id && node)
-                return nv_fail(walk->err, NV_REFUSED, "two of its columns claim to be \"%s\"", fields[i].path);
-            node = ids[k] == fields[i].id ? &group->children[k] : node;
+            if (ids[k] == field->id && node)
+                return nv_fail(walk->err, NV_REFUSED, "two of its columns claim to be \"%s\"", field->path);
+            node = ids[k] == field->id ? &group->children[k] : node;
         }
         /* The partition value comes before the name mapping (R20). */
-        if (!node || (!node->has_field_id && identity_value(walk->input, &fields[i])))
-            NV_TRY(project_absent(walk, &fields[i], &out->children[i], group));
-        else if (node->repetition == PARQUET_REPEATED && fields[i].type.kind != TYPE_LIST)
-            return fail_mismatch(walk, &fields[i]);
+        if (!node || (!node->has_field_id && filling_identity_value(walk->input, field)))
+            NV_TRY(project_absent(walk, field, child, group, walk->input));
+        else if (node->repetition == PARQUET_REPEATED && field->type.kind != TYPE_LIST)
+            return fail_mismatch(walk, field);
         else
-            NV_TRY(project_field(walk, &fields[i], &out->children[i], node,
-                                 type_is_nested(&fields[i].type) ? names_within(names, node->name) : NULL));
+            NV_TRY(project_field(walk, field, child, node,
+                                 type_is_nested(&field->type) ? names_within(names, node->name) : NULL));
     }
     return NV_OK;
 }
@@ -190,7 +224,7 @@ static nv_status project_map(projector *walk, const schema_field *field, const p
         if (i < pairs->child_count)
             NV_TRY(project_member(walk, &field->type.fields[i], out_member, &pairs->children[i], names));
         else
-            NV_TRY(project_absent(walk, &field->type.fields[i], out_member, pairs));
+            NV_TRY(project_absent(walk, &field->type.fields[i], out_member, pairs, NULL));
     }
     return NV_OK;
 }
@@ -198,6 +232,10 @@ static nv_status project_map(projector *walk, const schema_field *field, const p
 static nv_status project_field(projector *walk, const schema_field *field, const parquet_node *out,
                                const parquet_node *node, const name_mapping *names)
 {
+    /* The type `unknown` can be promoted to any other. */
+    bool was_unknown = node->type.annotation == PARQUET_ALWAYS_NULL && out->type.physical == PARQUET_GROUP;
+    if (field->type.kind == TYPE_UNKNOWN || was_unknown)
+        return project_absent(walk, field, out, node->repetition == PARQUET_REPEATED ? node : node->parent, NULL);
     if (node->repetition == PARQUET_OPTIONAL)
         walk->levels[node->definition_level - 1] = field->required ? LEVEL_FORBIDDEN : out->definition_level - 1;
     if (field->type.kind == TYPE_LIST)
@@ -206,6 +244,8 @@ static nv_status project_field(projector *walk, const schema_field *field, const
         return fail_mismatch(walk, field);
     if (field->type.kind == TYPE_MAP)
         return project_map(walk, field, out, node, names);
+    if (field->type.kind == TYPE_VARIANT)
+        return project_variant(walk, field, out, node);
     if (field->type.kind != TYPE_STRUCT)
         return project_leaf(walk, field, out, node);
     if (node->type.physical != PARQUET_GROUP || (is_collection(node) && repeated_child(node)))
@@ -235,11 +275,13 @@ static nv_status inherit_lineage(projector *walk, const parquet_node *out)
         return nv_fail(walk->err, NV_CORRUPT, "its manifest gives it an impossible first row id");
     bool is_row_id = out->field_id == FIELD_ROW_ID.id;
     source->inherits = is_row_id ? INHERIT_CONSTANT_PLUS_POSITION : INHERIT_CONSTANT;
-    source->constant = value_of_integer(is_row_id ? input->first_row_id.value : input->data_sequence_number);
-    if (source->absent && !is_row_id)
+    source->inherited = is_row_id ? input->first_row_id.value : input->data_sequence_number;
+    if (source->absent && !is_row_id) {
+        *source->fill.entries = (filled_entry){.definition = 1, .item = value_of_integer(source->inherited)};
         source->levels = &SAME_LEVELS[1];
-    else if (!source->levels) /* stated levels keep pages from being spliced with their nulls */
-        source->levels = SAME_LEVELS;
+    } else if (!source->levels) {
+        source->levels = SAME_LEVELS; /* stated levels keep pages from being spliced with their nulls */
+    }
     return NV_OK;
 }
 

@@ -2,12 +2,9 @@
 #pragma once
 
 #include "engine/conversion.h"
-#include "engine/source.h"
+#include "engine/filling.h"
 #include "formats/parquet/footer.h"
 #include "iceberg/name_mapping.h"
-
-/* In `levels`: a null where the table requires a value. */
-enum { LEVEL_FORBIDDEN = UINT8_MAX };
 
 /* What a null row lineage value stands for (R23). */
 typedef enum { INHERIT_NOTHING, INHERIT_CONSTANT, INHERIT_CONSTANT_PLUS_POSITION } inheritance;
@@ -17,8 +14,13 @@ typedef struct {
      * parent is present, or NULL if that is every row. */
     const parquet_node *column;
     bool absent;
-    value constant; /* of an absent field, wherever its parent is present; may be null */
+    filling fill; /* of an absent field, wherever its parent is present */
     inheritance inherits;
+    int64_t inherited; /* the constant */
+    /* The file's group from which a variant's whole value is rebuilt, beside `column`, its metadata. Then `chunks` has,
+     * for each row group, the sizes of all the group's columns together. */
+    const parquet_node *shredded;
+    const parquet_chunk *chunks;
     conversion_kind conversion;
     /* The output's definition level for each of `column`'s, or for level 0 without one. NULL if they are the same. */
     const uint8_t *levels;

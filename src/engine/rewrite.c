@@ -4,6 +4,7 @@
 #include "engine/input_queue.h"
 #include "engine/output_file.h"
 #include "engine/pacing.h"
+#include "engine/task_layout.h"
 #include "engine/trial.h"
 
 /* A task this small is re-encoded outright: a trial would repeat most of the work. */
@@ -276,7 +277,7 @@ static nv_status count_work(rewriter *run, nv_error *err)
 static nv_status rewriter_begin(rewriter *run, const rewrite_task *task, nv_arena *scratch, nv_arena *arena,
                                 nv_error *err)
 {
-    NV_TRY(file_layout_build(&run->layout, &task->output, run->environment->memory, scratch, err));
+    NV_TRY(file_layout_for_task(&run->layout, task, run->environment, scratch, err));
     size_t columns = run->layout->schema.column_count;
     output_file_init(&run->output, run->layout, run->environment, arena);
     run->movers = nv_arena_make(scratch, column_mover, columns);

@@ -51,6 +51,8 @@ row_slice row_slice_take(row_slice *rest, int64_t kept)
 const parquet_chunk *row_slice_chunk(const row_slice *slice, size_t column)
 {
     const column_source *source = &slice->file->sources[column];
+    if (source->shredded)
+        return &source->chunks[slice->row_group];
     return source->absent ? NULL : &row_slice_group(slice)->chunks[source->column->first_column];
 }
 

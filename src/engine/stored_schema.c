@@ -1,6 +1,7 @@
 #include "engine/stored_schema.h"
 
 #include "formats/avro/name.h"
+#include "formats/variant/shredding.h"
 
 static parquet_type decimal_type(const field_type *type)
 {
@@ -10,7 +11,7 @@ static parquet_type decimal_type(const field_type *type)
     return stored;
 }
 
-static bool stored_type_of(parquet_type *out, const field_type *type)
+static bool stored_type_of(parquet_type *out, const field_type *type, nv_arena *arena)
 {
     static const parquet_type TYPES[] = {
         [TYPE_BOOLEAN] = {.physical = PARQUET_BOOLEAN},
@@ -25,15 +26,21 @@ static bool stored_type_of(parquet_type *out, const field_type *type)
         [TYPE_STRING] = {.physical = PARQUET_BYTE_ARRAY, .annotation = PARQUET_STRING},
         [TYPE_UUID] = {.physical = PARQUET_FIXED, .length = 16, .annotation = PARQUET_UUID},
         [TYPE_BINARY] = {.physical = PARQUET_BYTE_ARRAY},
+        [TYPE_UNKNOWN] = {.physical = PARQUET_INT32, .annotation = PARQUET_ALWAYS_NULL},
+        [TYPE_VARIANT] = {.physical = PARQUET_GROUP, .annotation = PARQUET_VARIANT},
+        [TYPE_GEOMETRY] = {.physical = PARQUET_BYTE_ARRAY, .annotation = PARQUET_GEOMETRY},
+        [TYPE_GEOGRAPHY] = {.physical = PARQUET_BYTE_ARRAY, .annotation = PARQUET_GEOGRAPHY},
         [TYPE_STRUCT] = {.physical = PARQUET_GROUP},
         [TYPE_LIST] = {.physical = PARQUET_GROUP, .annotation = PARQUET_LIST},
         [TYPE_MAP] = {.physical = PARQUET_GROUP, .annotation = PARQUET_MAP},
     };
     switch (type->kind) {
-    case TYPE_UNKNOWN:
-    case TYPE_VARIANT:
     case TYPE_GEOMETRY:
-    case TYPE_GEOGRAPHY: return false;
+    case TYPE_GEOGRAPHY:
+        *out = TYPES[type->kind];
+        out->crs = nv_arena_text_of(arena, type->crs);
+        out->edge_algorithm = (uint8_t)type->edges;
+        return type->edges != EDGES_UNKNOWN;
     case TYPE_DECIMAL: *out = decimal_type(type); return true;
     case TYPE_FIXED: *out = (parquet_type){.physical = PARQUET_FIXED, .length = type->length}; return type->length > 0;
     case TYPE_TIMESTAMPTZ:
@@ -45,23 +52,52 @@ static bool stored_type_of(parquet_type *out, const field_type *type)
     }
 }
 
-static nv_status build_children(parquet_node *group, const schema_field *fields, size_t count, nv_arena *arena,
+static void build_variant(parquet_node *group, GHashTable *shreddings, nv_arena *arena)
+{
+    const parquet_node *shredded =
+        shreddings ? g_hash_table_lookup(shreddings, GINT_TO_POINTER(group->field_id)) : NULL;
+    parquet_node parts[] = {{.name = SHREDDED_METADATA, .type.physical = PARQUET_BYTE_ARRAY},
+                            {.name = SHREDDED_VALUE, .type.physical = PARQUET_BYTE_ARRAY}};
+    shredding_copy(group, shredded ? shredded : &(parquet_node){.children = parts, .child_count = 2}, arena);
+}
+
+/* A field of type `unknown` is not stored (R21), unless what holds it needs a column to keep its own shape. */
+static bool stores_unknown(const field_type *holder)
+{
+    for (size_t i = 0; holder->kind == TYPE_STRUCT && i < holder->field_count; i++) {
+        if (holder->fields[i].type.kind != TYPE_UNKNOWN)
+            return false;
+    }
+    return true;
+}
+
+static nv_status fail_unwritable(const schema_field *field, nv_error *err)
+{
+    const char *detail = type_is_nested(&field->type)         ? " with no fields"
+                         : field->type.edges == EDGES_UNKNOWN ? " with an unknown edge algorithm"
+                                                              : "";
+    return nv_fail(err, NV_UNSUPPORTED, "column \"%s\" has the type %s%s, which neve cannot write", field->path,
+                   type_name(&field->type).text, detail);
+}
+
+static nv_status build_children(parquet_node *group, const field_type *holder, GHashTable *shreddings, nv_arena *arena,
                                 nv_error *err)
 {
     g_autoptr(json_t) names = json_object();
-    group->children = nv_arena_make(arena, parquet_node, count);
-    group->child_count = count;
-    for (size_t i = 0; i < count; i++) {
-        const schema_field *field = &fields[i];
-        parquet_node *node = &group->children[i];
+    bool with_unknown = stores_unknown(holder);
+    group->children = nv_arena_make(arena, parquet_node, holder->field_count);
+    for (size_t i = 0; i < holder->field_count; i++) {
+        const schema_field *field = &holder->fields[i];
+        if (field->type.kind == TYPE_UNKNOWN && !with_unknown)
+            continue;
+        parquet_node *node = &group->children[group->child_count++];
         /* Java and PyIceberg store the same names in Parquet as in Avro. */
         *node = (parquet_node){.name = avro_name_of(field->name, names, arena),
                                .has_field_id = true,
                                .field_id = field->id,
                                .repetition = field->required ? PARQUET_REQUIRED : PARQUET_OPTIONAL};
-        if (!stored_type_of(&node->type, &field->type))
-            return nv_fail(err, NV_UNSUPPORTED, "column \"%s\" has the type %s%s, which neve cannot write", field->path,
-                           type_name(&field->type).text, type_is_nested(&field->type) ? " with no fields" : "");
+        if (!stored_type_of(&node->type, &field->type, arena))
+            return fail_unwritable(field, err);
         if (field->type.kind == TYPE_LIST || field->type.kind == TYPE_MAP) {
             node->child_count = 1;
             node = node->children = nv_arena_make(arena, parquet_node, 1);
@@ -69,18 +105,28 @@ static nv_status build_children(parquet_node *group, const schema_field *fields,
                                    .repetition = PARQUET_REPEATED,
                                    .type.physical = PARQUET_GROUP};
         }
-        if (type_is_nested(&field->type))
-            NV_TRY(build_children(node, field->type.fields, field->type.field_count, arena, err));
+        if (field->type.kind == TYPE_VARIANT)
+            build_variant(node, shreddings, arena);
+        else if (type_is_nested(&field->type))
+            NV_TRY(build_children(node, &field->type, shreddings, arena, err));
     }
     return NV_OK;
 }
 
-nv_status stored_schema_build(parquet_schema *out, const field_type *row, nv_arena *arena, nv_error *err)
+nv_status stored_schema_build(parquet_schema *out, const field_type *row, GHashTable *shreddings, nv_arena *arena,
+                              nv_error *err)
 {
     out->root = nv_arena_make(arena, parquet_node, 1);
     *out->root = (parquet_node){.name = "table", .type.physical = PARQUET_GROUP};
-    NV_TRY(build_children(out->root, row->fields, row->field_count, arena, err));
+    NV_TRY(build_children(out->root, row, shreddings, arena, err));
     return parquet_schema_link(out, arena, err);
+}
+
+const schema_field *stored_member(const schema_field *first, const parquet_node *child)
+{
+    while (first->id != child->field_id)
+        first++;
+    return first;
 }
 
 int32_t stored_column_field_id(const parquet_node *column)

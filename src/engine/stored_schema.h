@@ -4,7 +4,12 @@
 #include "formats/parquet/schema.h"
 #include "iceberg/type.h"
 
-/* `row` is a struct. The children of a struct's node are in the order of its fields. */
-NV_MUST_USE nv_status stored_schema_build(parquet_schema *out, const field_type *row, nv_arena *arena, nv_error *err);
+/* `row` is a struct. The children of a struct's node are in the order of its fields, without those of type `unknown`.
+ * A variant has its metadata first. It is not shredded, unless `shreddings`, which may be NULL, maps its field id to a
+ * parquet_node whose children it is to have. */
+NV_MUST_USE nv_status stored_schema_build(parquet_schema *out, const field_type *row, GHashTable *shreddings,
+                                          nv_arena *arena, nv_error *err);
+/* The field that a child of a struct's node stores, searching from `first` on. */
+const schema_field *stored_member(const schema_field *first, const parquet_node *child);
 /* The field that a column of such a schema stores, or stores a part of. */
 int32_t stored_column_field_id(const parquet_node *column);

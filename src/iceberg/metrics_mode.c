@@ -1,6 +1,7 @@
 #include "iceberg/metrics_mode.h"
 
 #include "iceberg/properties.h"
+#include "iceberg/reserved_fields.h"
 #include "iceberg/transform.h"
 
 #define PREFIX "write.metadata.metrics."
@@ -66,6 +67,9 @@ nv_status metrics_modes_from_properties(const metrics_modes **out, const json_t 
         NV_TRY(
             property_int(&limit, properties, PREFIX "max-inferred-column-defaults", DEFAULT_INFERRED_COLUMNS, 0, err));
     assign_first(modes, schema->fields, schema->field_count, mode, &limit);
+    /* As in Java, row lineage has the mode that a further column would have. */
+    assign_first(modes, &FIELD_ROW_ID, 1, mode, &limit);
+    assign_first(modes, &FIELD_LAST_UPDATED_SEQUENCE_NUMBER, 1, mode, &limit);
 
     const char *key;
     json_t *setting;

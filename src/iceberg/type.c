@@ -42,6 +42,37 @@ bool type_parse_parameters(int32_t *out, size_t count, const char *text, const c
     return strcmp(text + strspn(text, " "), brackets + 1) == 0;
 }
 
+static bool is_word(nv_bytes text, const char *word)
+{
+    return text.size == strlen(word) && g_ascii_strncasecmp((const char *)text.data, word, text.size) == 0;
+}
+
+/* PyIceberg puts quotes around parameters. */
+static nv_bytes parameter_between(const char *start, const char *end)
+{
+    while (start < end && strchr(" '", *start))
+        start++;
+    while (start < end && strchr(" '", end[-1]))
+        end--;
+    return nv_bytes_of(start, (size_t)(end - start));
+}
+
+static bool parse_spatial(field_type *type, const char *text)
+{
+    static const char *const ALGORITHMS[EDGES_UNKNOWN] = {"spherical", "vincenty", "thomas", "andoyer", "karney"};
+    text += strspn(text, " ");
+    if (*text != '(' || !g_str_has_suffix(text, ")"))
+        return *text == '\0';
+    const char *end = text + strlen(text) - 1;
+    const char *comma = type->kind == TYPE_GEOGRAPHY ? strrchr(text, ',') : NULL;
+    while (comma && type->edges < EDGES_UNKNOWN && !is_word(parameter_between(comma + 1, end), ALGORITHMS[type->edges]))
+        type->edges++;
+    nv_bytes crs = parameter_between(text + 1, comma ? comma : end);
+    if (crs.size > 0 && !is_word(crs, "OGC:CRS84"))
+        type->crs = crs;
+    return true;
+}
+
 static bool parse_suffix(field_type *type, const char *text)
 {
     int32_t digits[2];
@@ -54,7 +85,7 @@ static bool parse_suffix(field_type *type, const char *text)
         return type->precision >= 1 && type->precision <= TYPE_MAX_PRECISION && type->scale <= TYPE_MAX_PRECISION;
     case TYPE_FIXED: return type_parse_parameters(&type->length, 1, text, "[]");
     case TYPE_GEOMETRY:
-    case TYPE_GEOGRAPHY: return *text == '\0' || g_str_has_suffix(text, ")");
+    case TYPE_GEOGRAPHY: return parse_spatial(type, text);
     default: return *text == '\0';
     }
 }
@@ -63,7 +94,7 @@ nv_status type_parse(field_type *out, const char *text, nv_error *err)
 {
     size_t length = strcspn(text, " ([");
     for (type_kind kind = TYPE_BOOLEAN; kind < TYPE_STRUCT; kind++) {
-        if (strlen(NAMES[kind]) != length || g_ascii_strncasecmp(text, NAMES[kind], length) != 0)
+        if (!is_word(nv_bytes_of(text, length), NAMES[kind]))
             continue;
         *out = (field_type){.kind = kind};
         return parse_suffix(out, text + length) ? NV_OK : nv_fail(err, NV_CORRUPT, "type \"%s\" is malformed", text);

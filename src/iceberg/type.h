@@ -31,6 +31,16 @@ typedef enum {
 
 enum { TYPE_MAX_PRECISION = 38 };
 
+/* Numbered as in Parquet. */
+typedef enum {
+    EDGES_SPHERICAL,
+    EDGES_VINCENTY,
+    EDGES_THOMAS,
+    EDGES_ANDOYER,
+    EDGES_KARNEY,
+    EDGES_UNKNOWN
+} edge_algorithm;
+
 typedef struct schema_field schema_field;
 
 typedef struct {
@@ -38,6 +48,8 @@ typedef struct {
     int32_t precision; /* decimal */
     int32_t scale;
     int32_t length;             /* fixed */
+    edge_algorithm edges;       /* geography */
+    nv_bytes crs;               /* and geometry; absent for the default, OGC:CRS84 */
     const schema_field *fields; /* a struct's fields; a list's element; a map's key, then its value */
     size_t field_count;
 } field_type;
@@ -63,7 +75,7 @@ static inline bool type_is_floating(const field_type *type)
     return type->kind == TYPE_FLOAT || type->kind == TYPE_DOUBLE;
 }
 
-/* Parses a type that is not nested, such as `long` or `decimal(9, 2)`. */
+/* Parses a type that is not nested, such as `long` or `decimal(9, 2)`. `*out` may point into `text`. */
 NV_MUST_USE nv_status type_parse(field_type *out, const char *text, nv_error *err);
 /* Parses the `count` numbers that end a type or transform, such as `(9, 2)`. `brackets` is "()" or "[]". */
 bool type_parse_parameters(int32_t *out, size_t count, const char *text, const char *brackets);
@@ -72,7 +84,7 @@ typedef struct {
     char text[40];
 } type_label;
 
-/* As the spec spells it; just `struct`, `list` or `map` for nested types. */
+/* As the spec spells it; without the parameters of nested and spatial types. */
 type_label type_name(const field_type *type);
 /* The fewest bytes that hold every decimal of this precision. */
 int32_t type_decimal_size(int32_t precision);

@@ -127,7 +127,7 @@ size_t parquet_chunk_builder_metadata_size(const parquet_chunk_builder *chunk)
 static bool bounds_are_safe(const parquet_chunk_builder *chunk)
 {
     const parquet_statistics *statistics = &chunk->summary.statistics;
-    return statistics->nan_count == 0 &&
+    return statistics->nan_count == 0 && !parquet_type_is_spatial(&chunk->options->node->type) &&
            (chunk->options->node->type.annotation != PARQUET_UUID || nv_bytes_equal(statistics->min, statistics->max));
 }
 
@@ -190,6 +190,8 @@ nv_status parquet_chunk_builder_write_metadata(const parquet_chunk_builder *chun
         thrift_put_i64(&writer, 14, bloom_offset);
         thrift_put_i32(&writer, 15, bloom_size);
     }
+    if (chunk->options->statistics)
+        parquet_statistics_write_box(&writer, 17, &node->type, &chunk->summary.statistics);
     thrift_end(&writer);
     return writer.status;
 }

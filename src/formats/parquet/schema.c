@@ -17,10 +17,10 @@ static const parquet_type CONVERTED_TYPES[] = {
     [12] = {.annotation = PARQUET_INTEGER, .is_unsigned = true},
     [13] = {.annotation = PARQUET_INTEGER, .is_unsigned = true},
     [14] = {.annotation = PARQUET_INTEGER, .is_unsigned = true},
-    [15] = {.annotation = PARQUET_INTEGER},
-    [16] = {.annotation = PARQUET_INTEGER},
-    [17] = {.annotation = PARQUET_INTEGER},
-    [18] = {.annotation = PARQUET_INTEGER},
+    [15] = {.annotation = PARQUET_INTEGER, .bit_width = 8},
+    [16] = {.annotation = PARQUET_INTEGER, .bit_width = 16},
+    [17] = {.annotation = PARQUET_INTEGER, .bit_width = 32},
+    [18] = {.annotation = PARQUET_INTEGER, .bit_width = 64},
     [19] = {.annotation = PARQUET_JSON},
     [20] = {.annotation = PARQUET_BSON},
     [21] = {.annotation = PARQUET_INTERVAL},
@@ -99,6 +99,8 @@ static void read_parameters(parquet_type *type, nv_cursor *in)
             type->utc = thrift_bool(in, field.type);
         else if (timed && field.id == 2)
             type->unit = read_unit(in, field.type);
+        else if (type->annotation == PARQUET_INTEGER && field.id == 1)
+            type->bit_width = (uint8_t)thrift_int(in, field.type);
         else if (type->annotation == PARQUET_INTEGER && field.id == 2)
             type->is_unsigned = !thrift_bool(in, field.type);
         else
@@ -201,7 +203,9 @@ nv_status parquet_schema_read(parquet_schema *out, nv_cursor *in, thrift_type ty
 static void write_converted_type(thrift_writer *writer, const parquet_type *type)
 {
     for (size_t i = 0; i < G_N_ELEMENTS(CONVERTED_TYPES); i++) {
-        if (CONVERTED_TYPES[i].annotation == type->annotation && CONVERTED_TYPES[i].unit == type->unit) {
+        const parquet_type *converted = &CONVERTED_TYPES[i];
+        if (converted->annotation == type->annotation && converted->unit == type->unit &&
+            converted->bit_width == type->bit_width) {
             thrift_put_i32(writer, 6, (int64_t)i);
             break;
         }
@@ -214,7 +218,7 @@ static void write_converted_type(thrift_writer *writer, const parquet_type *type
 
 static void write_logical_type(thrift_writer *writer, const parquet_type *type)
 {
-    g_assert(type->annotation != PARQUET_INTEGER && type->annotation != PARQUET_OTHER);
+    g_assert(!type->is_unsigned && type->annotation != PARQUET_OTHER);
     thrift_begin(writer, 10);
     thrift_begin(writer, (int)type->annotation);
     if (type->annotation == PARQUET_DECIMAL) {
@@ -225,6 +229,16 @@ static void write_logical_type(thrift_writer *writer, const parquet_type *type)
         thrift_begin(writer, 2);
         thrift_put_empty_struct(writer, (int)type->unit);
         thrift_end(writer);
+    } else if (type->annotation == PARQUET_INTEGER) {
+        thrift_put_i8(writer, 1, (int8_t)type->bit_width);
+        thrift_put_bool(writer, 2, true);
+    } else if (type->annotation == PARQUET_VARIANT) {
+        thrift_put_i8(writer, 1, 1);
+    } else if (parquet_type_is_spatial(type)) {
+        if (type->crs)
+            thrift_put_binary(writer, 1, nv_bytes_of_text(type->crs));
+        if (type->annotation == PARQUET_GEOGRAPHY)
+            thrift_put_i32(writer, 2, type->edge_algorithm);
     }
     thrift_end(writer);
     thrift_end(writer);

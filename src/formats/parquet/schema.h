@@ -41,6 +41,9 @@ typedef enum {
     PARQUET_BSON,
     PARQUET_UUID,
     PARQUET_FLOAT16,
+    PARQUET_VARIANT,
+    PARQUET_GEOMETRY,
+    PARQUET_GEOGRAPHY,
     PARQUET_OTHER,
 } parquet_annotation;
 
@@ -53,7 +56,15 @@ typedef struct {
     parquet_unit unit; /* TIME and TIMESTAMP */
     bool utc;
     bool is_unsigned; /* INTEGER */
+    uint8_t bit_width;
+    uint8_t edge_algorithm; /* GEOGRAPHY, numbered as in the file */
+    const char *crs;        /* and GEOMETRY; NULL for the default. These two are written, and never read. */
 } parquet_type;
+
+static inline bool parquet_type_is_spatial(const parquet_type *type)
+{
+    return type->annotation == PARQUET_GEOMETRY || type->annotation == PARQUET_GEOGRAPHY;
+}
 
 typedef struct parquet_node {
     const char *name;

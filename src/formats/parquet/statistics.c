@@ -41,6 +41,42 @@ void parquet_statistics_write(thrift_writer *writer, int id, const parquet_type 
     thrift_end(writer);
 }
 
+static bounding_box box_of(const parquet_statistics *statistics)
+{
+    bounding_box box = bounding_box_empty();
+    if (statistics->min.data) {
+        memcpy(box.least, statistics->min.data, sizeof box.least);
+        memcpy(box.greatest, statistics->max.data, sizeof box.greatest);
+    }
+    return box;
+}
+
+bool parquet_statistics_box(bounding_box *out, const parquet_type *type, const parquet_statistics *statistics)
+{
+    if (type->annotation != PARQUET_GEOMETRY)
+        return false;
+    *out = box_of(statistics);
+    return bounding_box_has(out, BOX_X) && bounding_box_has(out, BOX_Y);
+}
+
+void parquet_statistics_write_box(thrift_writer *writer, int id, const parquet_type *type,
+                                  const parquet_statistics *statistics)
+{
+    bounding_box box;
+    if (!parquet_statistics_box(&box, type, statistics))
+        return;
+    thrift_begin(writer, id);
+    thrift_begin(writer, 1);
+    for (int dimension = BOX_X; dimension < BOX_DIMENSIONS; dimension++) {
+        if (!bounding_box_has(&box, dimension))
+            continue;
+        thrift_put_double(writer, 2 * dimension + 1, box.least[dimension]);
+        thrift_put_double(writer, 2 * dimension + 2, box.greatest[dimension]);
+    }
+    thrift_end(writer);
+    thrift_end(writer);
+}
+
 static int64_t number_key(parquet_physical physical, nv_bytes value)
 {
     switch (physical) {
@@ -117,6 +153,24 @@ static nv_status keep(nv_bytes *bound, nv_buffer *owner, nv_bytes value, nv_erro
     return NV_OK;
 }
 
+static nv_status add_box(parquet_summary *summary, bounding_box box, nv_error *err)
+{
+    parquet_statistics *own = &summary->statistics;
+    bounding_box earlier = box_of(own);
+    bounding_box_unite(&box, &earlier);
+    NV_TRY(keep(&own->min, &summary->min, nv_bytes_of(box.least, sizeof box.least), err));
+    return keep(&own->max, &summary->max, nv_bytes_of(box.greatest, sizeof box.greatest), err);
+}
+
+static nv_status add_geometries(parquet_summary *summary, parquet_values values, nv_error *err)
+{
+    bounding_box box = bounding_box_empty();
+    const uint8_t *at = values.data;
+    for (size_t i = 0; i < values.count; i++)
+        bounding_box_add(&box, parquet_value_next(&at, 0));
+    return add_box(summary, box, err);
+}
+
 nv_status parquet_summary_add(parquet_summary *summary, const parquet_statistics *statistics, nv_error *err)
 {
     parquet_statistics *own = &summary->statistics;
@@ -124,6 +178,8 @@ nv_status parquet_summary_add(parquet_summary *summary, const parquet_statistics
     own->nan_count += statistics->nan_count;
     if (!statistics->min.data)
         return NV_OK;
+    if (summary->type->annotation == PARQUET_GEOMETRY)
+        return add_box(summary, box_of(statistics), err);
     own->inexact |= statistics->inexact;
     if (!own->min.data || parquet_compare(summary->type, statistics->min, own->min) < 0)
         NV_TRY(keep(&own->min, &summary->min, statistics->min, err));
@@ -182,8 +238,10 @@ static parquet_statistics bounds_of_bytes(const parquet_type *type, parquet_valu
 nv_status parquet_summary_add_values(parquet_summary *summary, parquet_values values, nv_error *err)
 {
     const parquet_type *type = summary->type;
-    if (values.count == 0)
+    if (values.count == 0 || type->annotation == PARQUET_GEOGRAPHY)
         return NV_OK;
+    if (type->annotation == PARQUET_GEOMETRY)
+        return add_geometries(summary, values, err);
     if (type->physical < PARQUET_INT32 || type->physical > PARQUET_DOUBLE) {
         parquet_statistics bounds = bounds_of_bytes(type, values);
         return parquet_summary_add(summary, &bounds, err);

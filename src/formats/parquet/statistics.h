@@ -1,10 +1,12 @@
 /* Bounds and counts of a page, chunk or file: read from metadata, or summed up from values. */
 #pragma once
 
+#include "formats/parquet/bounding_box.h"
 #include "formats/parquet/schema.h"
 #include "formats/parquet/values.h"
 
-/* Bounds are PLAIN values without a length, and leave out nulls and NaNs. */
+/* Bounds are PLAIN values without a length, and leave out nulls and NaNs. Spatial values have no order: the bounds
+ * that neve computes for geometries are the two halves of a bounding_box, and geographies have none. */
 typedef struct {
     nv_bytes min; /* absent if unknown, or if there is no such value */
     nv_bytes max;
@@ -17,6 +19,13 @@ typedef struct {
 parquet_statistics parquet_statistics_read(nv_cursor *in, thrift_type type);
 void parquet_statistics_write(thrift_writer *writer, int id, const parquet_type *type,
                               const parquet_statistics *statistics);
+
+/* False if the type is not GEOMETRY, or its values have no box that can be stated. */
+NV_MUST_USE bool parquet_statistics_box(bounding_box *out, const parquet_type *type,
+                                        const parquet_statistics *statistics);
+/* Writes the GeospatialStatistics struct, if there is a box. */
+void parquet_statistics_write_box(thrift_writer *writer, int id, const parquet_type *type,
+                                  const parquet_statistics *statistics);
 
 /* Orders two bounds as the type defines, with -0.0 below +0.0. For the types that neve writes. */
 int parquet_compare(const parquet_type *type, nv_bytes a, nv_bytes b);

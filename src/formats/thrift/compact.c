@@ -150,6 +150,12 @@ void thrift_put_i64(thrift_writer *writer, int id, int64_t value)
     put_varint(writer, nv_zigzag(value));
 }
 
+void thrift_put_double(thrift_writer *writer, int id, double value)
+{
+    put_field(writer, id, THRIFT_DOUBLE);
+    thrift_put_encoded(writer, nv_bytes_of(&value, sizeof value));
+}
+
 void thrift_put_binary(thrift_writer *writer, int id, nv_bytes value)
 {
     put_field(writer, id, THRIFT_BINARY);

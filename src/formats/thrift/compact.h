@@ -105,6 +105,7 @@ void thrift_put_bool(thrift_writer *writer, int id, bool value);
 void thrift_put_i8(thrift_writer *writer, int id, int8_t value);
 void thrift_put_i32(thrift_writer *writer, int id, int64_t value);
 void thrift_put_i64(thrift_writer *writer, int id, int64_t value);
+void thrift_put_double(thrift_writer *writer, int id, double value);
 void thrift_put_binary(thrift_writer *writer, int id, nv_bytes value);
 /* Bytes that are already in this protocol. */
 void thrift_put_encoded(thrift_writer *writer, nv_bytes encoded);

@@ -1,0 +1,87 @@
+#include "engine/task_layout.h"
+
+#include "engine/input_file.h"
+#include "formats/variant/shredding.h"
+
+#include <pthread.h>
+
+enum { FOOTERS_AT_ONCE = 16 };
+
+typedef struct {
+    const file_layout *unshredded;
+    const rewrite_environment *environment;
+    const rewrite_input *inputs; /* of the step */
+    /* By field id, the variants that may yet be kept: a copy of the group, or NULL until an input has one. */
+    GHashTable *agreed;
+    pthread_mutex_t lock;
+    nv_arena *arena;
+} survey;
+
+static bool is_variant_value(const file_layout *layout, size_t column)
+{
+    return layout->columns[column].field->type.kind == TYPE_VARIANT &&
+           strcmp(layout->schema.columns[column]->name, SHREDDED_VALUE) == 0;
+}
+
+/* neve cannot state bounds of decimals that vary in length. */
+static bool can_keep(const parquet_node *variant, const parquet_schema *schema)
+{
+    for (size_t i = 0; i < variant->column_count; i++) {
+        const parquet_type *type = &schema->columns[variant->first_column + i]->type;
+        if (type->annotation == PARQUET_DECIMAL && type->physical == PARQUET_BYTE_ARRAY)
+            return false;
+    }
+    return shredding_child(variant, SHREDDED_TYPED_VALUE) != NULL;
+}
+
+static void compare_with_others(survey *run, int32_t field_id, const parquet_node *variant,
+                                const parquet_schema *schema)
+{
+    void *key = GINT_TO_POINTER(field_id);
+    void *first;
+    if (!g_hash_table_lookup_extended(run->agreed, key, NULL, &first))
+        return;
+    if (!variant || !can_keep(variant, schema) || (first && !shredding_is_same(first, variant))) {
+        g_hash_table_remove(run->agreed, key);
+    } else if (!first) {
+        first = nv_arena_make(run->arena, parquet_node, 1);
+        shredding_copy(first, variant, run->arena);
+        g_hash_table_insert(run->agreed, key, first);
+    }
+}
+
+static nv_status survey_input(void *context, size_t index, nv_error *err)
+{
+    survey *run = context;
+    const file_layout *layout = run->unshredded;
+    NV_TRY(nv_runtime_check(run->environment->runtime, err));
+    g_auto(input_file) file;
+    NV_TRY(input_file_open_footer(&file, &run->inputs[index], layout, run->environment, err));
+    pthread_mutex_lock(&run->lock);
+    for (size_t i = 0; i < layout->schema.column_count; i++) {
+        if (is_variant_value(layout, i) && !file.sources[i].absent)
+            compare_with_others(run, layout->columns[i].field->id, file.sources[i].shredded, &file.footer.schema);
+    }
+    pthread_mutex_unlock(&run->lock);
+    return NV_OK;
+}
+
+nv_status file_layout_for_task(const file_layout **out, const rewrite_task *task,
+                               const rewrite_environment *environment, nv_arena *arena, nv_error *err)
+{
+    NV_TRY(file_layout_build(out, &task->output, environment->memory, arena, err));
+    survey run = {*out, environment, NULL, nv_arena_table(arena, NULL, NULL), PTHREAD_MUTEX_INITIALIZER, arena};
+    for (size_t i = 0; i < (*out)->schema.column_count; i++) {
+        if (is_variant_value(*out, i))
+            g_hash_table_insert(run.agreed, GINT_TO_POINTER((*out)->columns[i].field->id), NULL);
+    }
+    /* Most variants are not shredded at all, which the first file shows. */
+    for (size_t done = 0, count; done < task->source.input_count && g_hash_table_size(run.agreed) > 0; done += count) {
+        count = MIN(task->source.input_count - done, done ? FOOTERS_AT_ONCE : 1);
+        run.inputs = task->source.inputs + done;
+        NV_TRY(nv_pool_for(environment->runtime->pool, count, survey_input, &run, err));
+    }
+    if (g_hash_table_size(run.agreed) == 0)
+        return NV_OK;
+    return file_layout_build_shredded(out, &task->output, run.agreed, environment->memory, arena, err);
+}
