@@ -154,7 +154,8 @@ static nv_status route_page(column_mover *mover, const row_slice *slice, int64_t
     const parquet_page *page = &mover->reader.page;
     int64_t rows = mover->reader.page_rows;
     int64_t kept = rows > 0 ? row_slice_kept_among(slice, slice->row_count - *rows_left, MIN(rows, *rows_left)) : -1;
-    if (kept == 0 && rows <= *rows_left) {
+    /* A variant that is being rebuilt reads other columns in step with this one. */
+    if (kept == 0 && rows <= *rows_left && !mover->adapter.source->shredded) {
         column_reader_pass(&mover->reader);
         *rows_left -= rows;
         return NV_OK;
