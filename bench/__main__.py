@@ -8,9 +8,10 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from bench import report
+from bench.cdc import KEY_CASES
 from bench.measure import Bench, Measurements
 from bench.peers import COPIES, CORES, PEERS
-from bench.workloads import WORKLOADS, open_workload
+from bench.workloads import WORKLOADS, open_key_case, open_workload
 
 BUILD = Path(__file__).resolve().parents[1] / "build"
 
@@ -18,7 +19,7 @@ BUILD = Path(__file__).resolve().parents[1] / "build"
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="python -m bench", description=__doc__)
     parser.add_argument("--lakes", type=Path, required=True, help="where the tables are built and kept")
-    parser.add_argument("--workloads", nargs="+", choices=WORKLOADS, default=list(WORKLOADS))
+    parser.add_argument("--workloads", nargs="+", choices=[*WORKLOADS, *KEY_CASES], default=[*WORKLOADS, *KEY_CASES])
     parser.add_argument("--peers", nargs="*", choices=PEERS, default=list(PEERS))
     parser.add_argument("--scale", type=float, default=1, help="multiplies the number of files; the targets are for 1")
     parser.add_argument("--peer-runs", type=int, default=2, help="of each other tool, whose best counts (default: 2)")
@@ -30,20 +31,26 @@ def parse_arguments() -> argparse.Namespace:
 
 def measure(arguments: argparse.Namespace) -> dict[str, Measurements]:
     lakes = arguments.lakes.resolve()
-    tables = {name: open_workload(lakes, WORKLOADS[name], arguments.scale) for name in arguments.workloads}
+    names, scale = arguments.workloads, arguments.scale
+    tables = {name: open_workload(lakes, WORKLOADS[name], scale) for name in names if name in WORKLOADS}
+    cases = {name: KEY_CASES[name].scaled(scale) for name in names if name in KEY_CASES}
+    keyed = {name: open_key_case(lakes, name, case) for name, case in cases.items()}
     results = {}
     # Beside the lakes, so that every tool writes to the same disk.
     with TemporaryDirectory(prefix="scratch-", dir=lakes) as folder:
         scratch = Path(folder)
-        others = COPIES | {name: PEERS[name](scratch / "start-up") for name in arguments.peers}
+        others = COPIES | {name: PEERS[name](scratch / "start-up") for name in arguments.peers if tables}
         bench = Bench(arguments.neve.resolve(), scratch, others, arguments.peer_runs)
         for name, table in tables.items():
             results[name] = bench.compaction(table)
             if name == "tiny":
                 results[name].planning = bench.planning(table)
-        # Last, because its output pushes the other inputs out of the page cache.
-        for name in () if arguments.no_tenfold else tables:
-            results[name].peak_memory["10x"] = bench.tenfold_peak_memory(tables[name])
+        # Last, because what they write pushes the other inputs out of the page cache.
+        for name, table in keyed.items():
+            results[name] = bench.key_case(table, cases[name])
+        for name, table in tables.items():
+            if not arguments.no_tenfold and not WORKLOADS[name].deletes:
+                results[name].peak_memory["10x"] = bench.tenfold_peak_memory(table)
     return results
 
 

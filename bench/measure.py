@@ -1,6 +1,7 @@
 """Takes the measurements of one workload."""
 
 import json
+import os
 import shutil
 import statistics
 import subprocess
@@ -9,12 +10,12 @@ import time
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from functools import partial
-from itertools import chain
 from pathlib import Path
 
 from bench import timed
+from bench.cdc import KEY_CASE_BUDGET_MB, KeyCase
 from bench.engines import open_duckdb
-from bench.peers import Job, Rewriter
+from bench.peers import Job, Rewriter, read_query, remaining_rows_query
 from bench.workloads import BenchTable, open_tenfold
 
 SCAN_RUNS = 15
@@ -52,11 +53,14 @@ def warm(paths: Iterable[Path]) -> None:
         path.read_bytes()
 
 
-def row_fingerprint(table: BenchTable) -> object:
+def row_fingerprint(query: str) -> object:
     """Depends on every value of every row, and not on their order."""
     with open_duckdb() as connection:
-        query = "SELECT count(*), sum(hash(t)) FROM iceberg_scan(?) t"
-        return connection.execute(query, [table.load().metadata_location]).fetchall()
+        return connection.execute(f"SELECT count(*), sum(hash(t)) FROM ({query}) t").fetchall()
+
+
+def table_query(table: BenchTable) -> str:
+    return f"FROM iceberg_scan('{table.load().metadata_location}')"
 
 
 def scan_times(outputs: dict[str, list[Path]]) -> dict[str, float]:
@@ -65,7 +69,7 @@ def scan_times(outputs: dict[str, list[Path]]) -> dict[str, float]:
         connection.execute("SET enable_external_file_cache = false")
 
         def scan(paths: list[Path]) -> None:
-            connection.execute(f"EXPLAIN ANALYZE FROM read_parquet({list(map(str, paths))}, hive_partitioning = false)")
+            connection.execute(f"EXPLAIN ANALYZE FROM {read_query(paths)}")
 
         rounds = [{tool: seconds(partial(scan, paths)) for tool, paths in outputs.items()} for _ in range(SCAN_RUNS)]
     return sorted(rounds, key=lambda times: times["neve"] / times.get("pyarrow", 1))[SCAN_RUNS // 2]
@@ -78,11 +82,12 @@ class Bench:
     others: dict[str, Rewriter]
     peer_runs: int
 
-    def run_neve(self, command: str, table: BenchTable) -> tuple[float, int]:
+    def run_neve(self, command: str, table: BenchTable, *options: str) -> tuple[float, int]:
         """The whole process's seconds and peak memory, from the table as it was built."""
         table.restore()
         arguments = [command, table.name, "--uri", table.uri, "--state", f"{self.scratch}/state.db", "--format", "json"]
-        run = subprocess.run([sys.executable, timed.__file__, self.neve, *arguments], capture_output=True, text=True)
+        program = [sys.executable, timed.__file__, str(self.neve), *arguments, *options]
+        run = subprocess.run(program, capture_output=True, text=True, env=os.environ | {"TMPDIR": str(self.scratch)})
         if run.returncode != 0:
             raise RuntimeError(f"neve {command} {table.name} failed:\n{run.stdout}{run.stderr}")
         (report,) = json.loads(run.stdout)["tables"]
@@ -100,9 +105,9 @@ class Bench:
     def compaction(self, table: BenchTable) -> Measurements:
         """neve's median run beside each other tool's best, and the quality of neve's output beside pyarrow's."""
         partitions = table.partitions()
-        inputs = list(chain(*partitions))
+        inputs = [path for partition in partitions for path in partition.files]
         found = Measurements(len(inputs), total_size(inputs))
-        expected_rows = row_fingerprint(table)
+        expected_rows = row_fingerprint(" UNION ALL ".join(map(remaining_rows_query, partitions)))
 
         # neve runs after each run of another tool, so that a slow spell of the machine affects both.
         outputs = {}
@@ -123,14 +128,25 @@ class Bench:
         found.neve_runs = [elapsed for elapsed, _ in runs]
         found.compaction["neve"] = statistics.median(found.neve_runs)
         found.peak_memory["1x"] = max(peak for _, peak in runs)
-        if row_fingerprint(table) != expected_rows:
+        if row_fingerprint(table_query(table)) != expected_rows:
             raise RuntimeError(f"neve changed the rows of {table.name}")
 
-        outputs["neve"] = list(chain(*table.partitions()))
+        outputs["neve"] = table.data_files()
         found.output_bytes = {tool: total_size(paths) for tool, paths in outputs.items()}
         found.scan = scan_times(outputs)
         table.restore()
         return found
+
+    def key_case(self, table: BenchTable, case: KeyCase) -> Measurements:
+        """One run within a small budget, which the keys of the equality deletes far exceed."""
+        (partition,) = table.partitions()
+        elapsed, peak = self.run_neve("compact", table, "--memory", f"{KEY_CASE_BUDGET_MB}MB")
+        print(f"{table.name}: neve {elapsed:.2f} s", file=sys.stderr)
+        if row_fingerprint(table_query(table)) != row_fingerprint(case.remaining(read_query(partition.data))):
+            raise RuntimeError(f"neve left the wrong rows in {table.name}")
+        table.restore()
+        files = partition.files
+        return Measurements(len(files), total_size(files), [elapsed], {"neve": elapsed}, peak_memory={"1x": peak})
 
     def tenfold_peak_memory(self, table: BenchTable) -> int:
         tenfold = open_tenfold(table)

@@ -1,7 +1,7 @@
 """The same compaction by other tools, each given every core and zstd level 3.
 
 Only the work is timed, not the start of Python or the JVM. DuckDB and pyarrow are handed the list of files, and
-neither commit nor sync what they write.
+neither commit nor sync what they write. They apply deletes by an anti-join and by a mask.
 """
 
 import os
@@ -13,10 +13,14 @@ from pathlib import Path
 from typing import Any
 
 import duckdb
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
+from bench.cdc import CDC_KEY
 from bench.engines import spark_on_lake, start_spark
-from bench.workloads import BenchTable
+from bench.workloads import BenchTable, Partition
 
 CORES = len(os.sched_getaffinity(0))
 SPARK_SETTINGS = {
@@ -30,22 +34,22 @@ SPARK_SETTINGS = {
 @dataclass(frozen=True)
 class Job:
     table: BenchTable
-    partitions: list[list[Path]]
+    partitions: list[Partition]
     # An empty folder for the tools that write outside the table.
     output: Path
 
-    def rewrites(self) -> list[tuple[list[Path], Path]]:
+    def rewrites(self) -> list[tuple[Partition, Path]]:
         return [(inputs, self.output / f"{number}.parquet") for number, inputs in enumerate(self.partitions)]
 
-    def in_parallel(self, rewrite: Callable[[list[Path], Path], None]) -> None:
+    def in_parallel(self, rewrite: Callable[[Partition, Path], None]) -> None:
         with ThreadPoolExecutor(CORES) as pool:
             list(pool.map(lambda pair: rewrite(*pair), self.rewrites()))
 
 
 def copy_bytes(job: Job, sync: bool = False) -> None:
-    def concatenate(inputs: list[Path], output: Path) -> None:
+    def concatenate(inputs: Partition, output: Path) -> None:
         with output.open("wb", buffering=0) as target:
-            for path in inputs:
+            for path in inputs.data:
                 with path.open("rb", buffering=0) as source:
                     shutil.copyfileobj(source, target, 1 << 20)
             if sync:
@@ -54,19 +58,51 @@ def copy_bytes(job: Job, sync: bool = False) -> None:
     job.in_parallel(concatenate)
 
 
+def read_query(paths: list[Path]) -> str:
+    return f"read_parquet({list(map(str, paths))}, hive_partitioning = false)"
+
+
+def remaining_rows_query(inputs: Partition) -> str:
+    query = f"SELECT data.* FROM {read_query(inputs.data)} data"
+    if inputs.position_deletes:
+        # Joining on the file's number is faster than on its path.
+        numbers = ", ".join(f"('file://{path}', {number})" for number, path in enumerate(inputs.data))
+        deleted = (
+            f"FROM {read_query(inputs.position_deletes)} JOIN (VALUES {numbers}) f(file_path, n) USING (file_path)"
+        )
+        query += f" ANTI JOIN ({deleted}) ON data.file_index = n AND data.file_row_number = pos"
+    if inputs.equality_deletes:
+        query += f" ANTI JOIN {read_query(inputs.equality_deletes)} USING ({CDC_KEY})"
+    return query
+
+
 def rewrite_with_duckdb(job: Job) -> None:
     with duckdb.connect(config={"threads": CORES, "preserve_insertion_order": False}) as connection:
         for inputs, output in job.rewrites():
             connection.execute(
-                f"COPY (FROM read_parquet(?, hive_partitioning = false)) TO '{output}'"
-                " (FORMAT parquet, COMPRESSION zstd, COMPRESSION_LEVEL 3)",
-                [list(map(str, inputs))],
+                f"COPY ({remaining_rows_query(inputs)}) TO '{output}'"
+                " (FORMAT parquet, COMPRESSION zstd, COMPRESSION_LEVEL 3)"
             )
 
 
+def read_remaining_rows(inputs: Partition) -> pa.Table:
+    rows = pq.read_table(inputs.data, partitioning=None)
+    if inputs.position_deletes:
+        deletes = pq.read_table(inputs.position_deletes, partitioning=None)
+        starts = np.cumsum([0, *(pq.read_metadata(path).num_rows for path in inputs.data)])
+        numbers = pc.index_in(deletes["file_path"], pa.array(f"file://{path}" for path in inputs.data))
+        kept = np.ones(rows.num_rows, bool)
+        kept[starts[numbers.to_numpy()] + deletes["pos"].to_numpy()] = False
+        rows = rows.filter(kept)
+    if inputs.equality_deletes:
+        keys = pq.read_table(inputs.equality_deletes, partitioning=None)[CDC_KEY]
+        rows = rows.filter(pc.invert(pc.is_in(rows[CDC_KEY], keys)))
+    return rows
+
+
 def rewrite_with_pyarrow(job: Job) -> None:
-    def rewrite(inputs: list[Path], output: Path) -> None:
-        rows = pq.read_table(inputs, partitioning=None)
+    def rewrite(inputs: Partition, output: Path) -> None:
+        rows = read_remaining_rows(inputs)
         pq.write_table(rows, output, compression="zstd", compression_level=3, store_decimal_as_integer=True)
 
     job.in_parallel(rewrite)
@@ -86,7 +122,7 @@ class SparkRewriter:
     def __call__(self, job: Job) -> None:
         session = spark_on_lake(self._spark, job.table.lake)
         (result,) = session.sql(f"CALL system.rewrite_data_files('{job.table.name}')").collect()
-        if result["rewritten_data_files_count"] != sum(map(len, job.partitions)):
+        if result["rewritten_data_files_count"] != sum(len(partition.data) for partition in job.partitions):
             raise RuntimeError(f"Spark did not rewrite every file of {job.table.name}: {result}")
 
 

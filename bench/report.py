@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from bench.cdc import KEY_CASE_BUDGET_MB, KEY_CASES
 from bench.measure import Measurements
 from bench.peers import PEERS
 from bench.workloads import WORKLOADS
@@ -28,10 +29,16 @@ class Check:
 
 
 def checks(workload: str, found: Measurements) -> Iterator[Check]:
-    if peers := [tool for tool in found.compaction if tool in PEERS]:
-        fastest = min(peers, key=found.compaction.__getitem__)
-        speedup = found.compaction[fastest] / found.compaction["neve"]
-        yield Check(workload, f"times faster than {fastest}", speedup, WORKLOADS[workload].speedup, True)
+    if workload in KEY_CASES:
+        measure = f"peak MB, {KEY_CASE_BUDGET_MB} MB budget"
+        yield Check(workload, measure, found.peak_memory["1x"] / MB, KEY_CASES[workload].max_memory_mb)
+        return
+    peers = sorted((tool for tool in found.compaction if tool in PEERS), key=found.compaction.__getitem__)
+    wanted = WORKLOADS[workload].speedup
+    for tool, target in (wanted if isinstance(wanted, dict) else dict.fromkeys(peers[:1], wanted)).items():
+        if tool in peers:
+            speedup = found.compaction[tool] / found.compaction["neve"]
+            yield Check(workload, f"times faster than {tool}", speedup, target, True)
     if "pyarrow" in found.output_bytes:
         size = found.output_bytes["neve"] / found.output_bytes["pyarrow"]
         yield Check(workload, "size over pyarrow's", size, MAX_SIZE_RATIO)
@@ -56,7 +63,7 @@ def times_table(results: dict[str, Measurements]) -> str:
             name,
             str(found.input_files),
             f"{found.input_bytes / MB:.0f}",
-            *(f"{found.compaction[t]:.2f} s" for t in tools),
+            *(f"{found.compaction[t]:.2f} s" if t in found.compaction else "" for t in tools),
         ]
         for name, found in results.items()
     ]

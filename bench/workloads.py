@@ -5,15 +5,17 @@ import os
 import shutil
 import sqlite3
 import sys
+from bisect import insort
 from collections import defaultdict
 from collections.abc import Callable
 from contextlib import closing
 from copy import copy
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from pyiceberg.table import Table
 
+from bench.cdc import CDC_SHAPE, DeleteKind, KeyCase, build_keyed, delete_a_tenth
 from bench.make_lake import SHAPES, build_events, local_path, open_catalog
 
 SEED = 1
@@ -23,8 +25,9 @@ SEED = 1
 class Workload:
     shape: str
     writer: str
-    # How many times faster than the fastest peer neve must be.
-    speedup: float
+    # How many times faster neve must be than each of these peers, or than the fastest one.
+    speedup: float | dict[str, float]
+    deletes: DeleteKind | None = None
 
 
 WORKLOADS = {
@@ -32,7 +35,22 @@ WORKLOADS = {
     "batch": Workload("batch", "java", 6),
     "tiny": Workload("tiny", "java", 3),
     "stream-arrow": Workload("stream", "arrow", 2),
+    "cdc-position": Workload("cdc_position", "java", {"spark": 5, "duckdb": 1}, "position"),
+    "cdc-equality": Workload("cdc_equality", "java", {"spark": 5, "duckdb": 1}, "equality"),
 }
+
+
+@dataclass
+class Partition:
+    """Its current files, in the order of their names. In these tables each delete file is newer than all the data."""
+
+    data: list[Path] = field(default_factory=list)
+    position_deletes: list[Path] = field(default_factory=list)
+    equality_deletes: list[Path] = field(default_factory=list)
+
+    @property
+    def files(self) -> list[Path]:
+        return self.data + self.position_deletes + self.equality_deletes
 
 
 class BenchTable:
@@ -56,12 +74,22 @@ class BenchTable:
     def load(self) -> Table:
         return self.catalog.load_table(self.name)
 
-    def partitions(self) -> list[list[Path]]:
-        """The current data files of each partition, in the order of their rows' times."""
-        groups = defaultdict(list)
-        for task in self.load().scan().plan_files():
-            groups[task.file.partition].append(local_path(task.file.file_path))
-        return [sorted(paths) for paths in groups.values()]
+    def partitions(self) -> list[Partition]:
+        table = self.load()
+        snapshot = table.current_snapshot()
+        groups: dict[object, Partition] = defaultdict(Partition)
+        for manifest in snapshot.manifests(table.io) if snapshot else ():
+            for entry in manifest.fetch_manifest_entry(table.io):
+                file = entry.data_file
+                group = groups[file.partition]
+                insort(
+                    (group.data, group.position_deletes, group.equality_deletes)[file.content],
+                    local_path(file.file_path),
+                )
+        return list(groups.values())
+
+    def data_files(self) -> list[Path]:
+        return [path for partition in self.partitions() for path in partition.data]
 
     def restore(self) -> None:
         """Undoes any commit, and leaves the disk with nothing still to write."""
@@ -86,9 +114,19 @@ class BenchTable:
 
 def open_workload(lakes: Path, workload: Workload, scale: float) -> BenchTable:
     def build(table: BenchTable) -> None:
-        build_events(table.catalog, workload.shape, SHAPES[workload.shape].scaled(scale), SEED, workload.writer)
+        shape = CDC_SHAPE if workload.deletes else SHAPES[workload.shape]
+        build_events(table.catalog, workload.shape, shape.scaled(scale), SEED, workload.writer)
+        if workload.deletes:
+            delete_a_tenth(table.load(), table.lake / "catalog.db", workload.deletes, SEED)
 
     return BenchTable(lakes / f"{workload.writer}-{scale:g}", workload.shape, build)
+
+
+def open_key_case(lakes: Path, name: str, case: KeyCase) -> BenchTable:
+    def build(table: BenchTable) -> None:
+        build_keyed(table.catalog, table.lake / "catalog.db", table.name, case)
+
+    return BenchTable(lakes / f"keys-{case.rows}", name.replace("-", "_"), build)
 
 
 def open_tenfold(original: BenchTable) -> BenchTable:
