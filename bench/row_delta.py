@@ -12,7 +12,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any, Protocol, TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -39,7 +39,7 @@ POSITION_SCHEMA = Schema(
 PARQUET_OPTIONS = {"compression": "zstd", "store_decimal_as_integer": True, "store_schema": False}
 METRICS = ("column_sizes", "value_counts", "null_value_counts", "nan_value_counts", "lower_bounds", "upper_bounds")
 
-Rows = list[Json] | pa.Table
+Rows: TypeAlias = list[Json] | pa.Table
 
 
 class TableFile(Protocol):
@@ -246,7 +246,8 @@ class RowDelta:
         self._entry.publish(changes)
 
     def _spec(self, spec_id: int) -> Json:
-        return next(spec for spec in self._metadata["partition-specs"] if spec["spec-id"] == spec_id)
+        specs: list[Json] = self._metadata["partition-specs"]
+        return next(spec for spec in specs if spec["spec-id"] == spec_id)
 
     def _new_location(self, folder: str, suffix: str) -> str:
         location = f"{self._metadata['location']}/{folder}/{uuid.uuid4()}-{suffix}"
