@@ -1,6 +1,7 @@
 #include "engine/column_digest.h"
 
 #include "engine/stored_value.h"
+#include "formats/variant/canonical.h"
 
 #include <math.h>
 
@@ -155,7 +156,8 @@ static nv_status hash_next_variant(nv_hash128 *out, column_digest *self, nv_erro
         return NV_OK;
     }
     self->canonical.size = 0;
-    NV_TRY(nv_fail(err, NV_UNSUPPORTED, "variants have no digest in this version"));
+    NV_TRY(
+        variant_append_canonical(&self->canonical, stream_next_value(&self->stream), stream_next_value(values), err));
     *out = nv_murmur(nv_buffer_bytes(&self->canonical), (uint32_t)self->field->id);
     return NV_OK;
 }

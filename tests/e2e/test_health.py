@@ -6,7 +6,7 @@ from support.java import delete_by_equality
 from support.lake import simple_rows
 from support.neve import CHECK_FAILED, OK
 from support.readers import untouched
-from support.tamper import age_history, edit_metadata
+from support.tamper import age_history
 
 MB = 1 << 20
 FULL = 500 * MB
@@ -119,7 +119,7 @@ def test_old_history_that_expiry_would_keep_is_healthy(lake):
 
 def test_a_table_that_neve_leaves_alone_is_not_called_healthy(lake):
     table = lake.small_files()
-    edit_metadata(table, lambda metadata: metadata.update({"format-version": 3, "next-row-id": 0}))
+    table.set_properties({"encryption.key-id": "key"})
 
     found = insights(table)
 
@@ -127,7 +127,7 @@ def test_a_table_that_neve_leaves_alone_is_not_called_healthy(lake):
         "small_files": "critical",
         "sparse_manifests": "critical",
     }
-    assert all("format v3" in insight["remedy"] for insight in found.values())
+    assert all("encrypted" in insight["remedy"] for insight in found.values())
     assert "neve maintain" not in lake.neve.text("health", table.name).stdout
 
 

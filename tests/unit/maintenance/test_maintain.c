@@ -208,13 +208,14 @@ static void verify_finds_the_missing_files_of_every_snapshot(void **state)
     self->context.name = table_name_of("web", "clicks", self->arena);
     const table_metadata *metadata = load(self);
     int64_t stored = stored_data_files(self);
-    assert_ok(verify_table(&report, &self->context, metadata, true, self->arena, &err));
+    assert_ok(
+        verify_table(&report, &self->context, metadata, &(verify_options){.every_page = true}, self->arena, &err));
     assert_int_equal(report.problem_count, 0);
     assert_int_equal(report.files, stored);
 
     assert_ok(
         storage_list(store, nv_arena_printf(self->arena, "%s/data", metadata->location), remove_file, store, &err));
-    assert_ok(verify_table(&report, &self->context, metadata, false, self->arena, &err));
+    assert_ok(verify_table(&report, &self->context, metadata, &(verify_options){0}, self->arena, &err));
     assert_int_equal(report.problem_count, stored);
     assert_non_null(strstr(report.problems[0], ".parquet"));
 }
