@@ -5,7 +5,7 @@
 
 #include <math.h>
 
-static bool is_global(const data_file *deletes)
+bool delete_is_global(const data_file *deletes)
 {
     return deletes->content == CONTENT_EQUALITY_DELETES && partition_spec_is_unpartitioned(deletes->spec);
 }
@@ -42,7 +42,7 @@ nv_status delete_load_read(delete_load *out, const table_io *io, const table_met
     delete_list all = delete_index_all(out->index);
     for (size_t i = 0; i < all.count; i++) {
         const data_file *file = &all.entries[i]->file;
-        if (data_file_only_target(file).data || is_global(file) || rows_of_partition(out, file))
+        if (data_file_only_target(file).data || delete_is_global(file) || rows_of_partition(out, file))
             continue;
         partition_key *key = nv_arena_make(arena, partition_key, 1);
         *key = (partition_key){file->spec, file->partition};
@@ -53,7 +53,7 @@ nv_status delete_load_read(delete_load *out, const table_io *io, const table_met
     return scan_manifests(io, metadata, list, &(scan_options){.content = SCAN_DATA}, count_rows, out, err);
 }
 
-static bool is_readable(const data_file *file)
+bool data_file_is_readable(const data_file *file)
 {
     return (data_file_is_parquet(file) || data_file_is_deletion_vector(file)) && file->key_metadata.size == 0;
 }
@@ -84,7 +84,7 @@ static double share_of(const delete_load *load, const manifest_entry *deletes, c
     if (own->content == CONTENT_POSITION_DELETES && deletes->file_sequence_number != NO_SEQUENCE_NUMBER &&
         deletes->file_sequence_number < data->file_sequence_number)
         return 0;
-    const int64_t *rows = is_global(own) ? &load->table_rows : rows_of_partition(load, own);
+    const int64_t *rows = delete_is_global(own) ? &load->table_rows : rows_of_partition(load, own);
     return MIN((double)MAX(data->file.record_count, 1) / (double)MAX(*rows, 1), 1);
 }
 
@@ -111,7 +111,7 @@ delete_burden delete_burden_of(GPtrArray *deletes, const delete_load *load, cons
         burden.most_rows = nv_add_capped(burden.most_rows, by_key ? file->record_count : own->record_count);
         if (by_key && burden.key_bytes == 0)
             burden.key_bytes = key_bytes_of(file, own);
-        burden.unreadable |= !is_readable(own);
+        burden.unreadable |= !data_file_is_readable(own);
     }
     burden.most_rows = MIN(burden.most_rows, MAX(file->record_count, 0));
     burden.expected_rows = MIN(whole(rows), burden.most_rows);

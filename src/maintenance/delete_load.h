@@ -15,6 +15,11 @@ typedef struct {
 NV_MUST_USE nv_status delete_load_read(delete_load *out, const table_io *io, const table_metadata *metadata,
                                        const manifest_list *list, nv_arena *arena, nv_error *err);
 
+/* An equality delete that reaches every partition (R6). */
+bool delete_is_global(const data_file *deletes);
+/* Whether the engine can read a data or delete file: it is Parquet or a deletion vector, and not encrypted. */
+bool data_file_is_readable(const data_file *file);
+
 /* One data file's part of its deletes. */
 typedef struct {
     int64_t files;
@@ -23,7 +28,7 @@ typedef struct {
     int64_t position_bytes;
     int64_t equality_bytes;
     int64_t key_bytes; /* of its own columns, that equality deletes match on */
-    bool unreadable;   /* one of the delete files is in a format that the engine cannot read, or encrypted */
+    bool unreadable;   /* one of the delete files is */
 } delete_burden;
 
 /* Also replaces the content of `deletes` with the file's, as delete_index_list gives them. */

@@ -12,7 +12,8 @@ typedef struct {
     nv_arena *metadata_arena; /* holds only the newest version: each may be large */
     const table_metadata *metadata;
     const table_totals *totals; /* of that version; NULL until they are read */
-    bool compacts;              /* or would, in a dry run */
+    bool compacts;              /* data or delete files; or would, in a dry run */
+    nv_key_set planned_inputs;  /* the paths that compaction would replace, in a dry run */
     stats_coverage statistics;  /* from before expiry */
 } table_run;
 
@@ -33,6 +34,12 @@ static nv_status run_compact(operation_result *out, table_run *run, nv_arena *ar
     compact_options options = run->request->compact;
     options.retention = run->request->expire.retention;
     compact_findings found = {.totals = run->totals};
+    if (run->request->steps & 1U << STEP_REWRITE_DELETES) {
+        bool converts;
+        NV_TRY(rewrite_deletes_converts(&converts, &run->request->rewrite_deletes, run->metadata, err));
+        options.delete_remedy = converts ? REMEDY_MERGE_AND_CONVERT : REMEDY_MERGE;
+        found.planned_inputs = &run->planned_inputs;
+    }
     nv_status status = compact_run(out, &found, run->context, run->metadata, &options, arena, err);
     run->totals = found.totals;
     NV_TRY(status);
@@ -56,7 +63,11 @@ static nv_status run_rewrite_manifests(operation_result *out, table_run *run, nv
 
 static nv_status run_rewrite_deletes(operation_result *out, table_run *run, nv_arena *arena, nv_error *err)
 {
-    return rewrite_deletes_run(out, run->context, run->metadata, &run->request->rewrite_deletes, arena, err);
+    rewrite_deletes_options options = run->request->rewrite_deletes;
+    options.compacted_paths = run->planned_inputs.count > 0 ? &run->planned_inputs : NULL;
+    NV_TRY(rewrite_deletes_run(out, run->context, run->metadata, &options, arena, err));
+    run->compacts |= out->outcome != OUTCOME_SKIPPED;
+    return NV_OK;
 }
 
 static nv_status run_stats(operation_result *out, table_run *run, nv_arena *arena, nv_error *err)
@@ -239,6 +250,7 @@ void maintain_table(const operation_context *context, const maintenance_request 
                     void *listener_context, nv_arena *arena)
 {
     table_run run = {.context = context, .request = request, .arena = arena, .cache = totals_cache_new(arena)};
+    run.planned_inputs.slots.budget = context->io->runtime->budget;
     const char *stopped_by = NULL;
     for (maintenance_step step = 0; step < STEP_COUNT; step++) {
         if (!(request->steps & 1U << step))
@@ -258,5 +270,6 @@ void maintain_table(const operation_context *context, const maintenance_request 
         if (stops_the_run(&report.result))
             stopped_by = STEPS[step].name;
     }
+    nv_key_set_free(&run.planned_inputs);
     nv_arena_free(run.metadata_arena);
 }

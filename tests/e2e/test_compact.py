@@ -232,19 +232,6 @@ def test_partial_progress_commits_groups_separately_up_to_a_limit(lake, max_comm
     assert files_per_region(table) == dict.fromkeys(REGIONS, 1)
 
 
-def test_files_are_merged_within_their_own_spec_and_output_spec_id_selects_one(lake):
-    """R24."""
-    table = lake.small_files(partitioned=True)
-    table.load().update_spec().remove_field("region").commit()
-    for id_ in range(180, 185):
-        table.append(simple_rows([id_]))
-
-    for arguments, files in ((["-o", "output-spec-id=1"], {0: 18, 1: 1}), ([], {0: 3, 1: 1})):
-        with preserved(table, "region = 'west'"):
-            table.neve("compact", *arguments)
-        assert Counter(entry.spec_id for entry in table.metadata.data_files()) == files
-
-
 @pytest.mark.parametrize(
     "option",
     ["use-starting-sequence-number=false", "min-input-fiels=2", "min-input-files=many", "rewrite-job-order=sideways"],

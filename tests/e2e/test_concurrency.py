@@ -115,7 +115,7 @@ def test_neve_gives_way_when_its_retries_are_spent(lake, shim):
     assert not table.unreferenced_files()
 
 
-def test_partial_progress_keeps_the_groups_that_had_no_conflict(lake, shim):
+def test_partial_progress_redoes_only_the_group_that_had_a_conflict(lake, shim):
     """R1."""
     table = lake.small_files(partitioned=True)
     before = table.metadata
@@ -123,10 +123,10 @@ def test_partial_progress_keeps_the_groups_that_had_no_conflict(lake, shim):
 
     with shim.paused(lake.neve, BEFORE_VALIDATION, "compact", table.name, *options) as compaction:
         delete_by_overwrite(table, 15)
-        assert compaction.finish(expect=CONFLICT).outcome == "partial"
+        assert compaction.finish().outcome == "success"
 
     regions = sorted(entry.file["partition"]["region"] for entry in table.metadata.data_files())
-    assert regions == ["east", *["north"] * 6, "west"]
+    assert regions == ["east", "north", "north", "west"]
     assert_ids(table, set(range(180)) - {15})
     audit(table, before)
     assert not table.unreferenced_files()

@@ -9,13 +9,13 @@ from support.neve import FAILED
 from support.readers import ALL_READERS, DELETE_READERS, assert_ids, untouched
 from support.tamper import age_history
 
-ORDER = ["expire", "orphans", "compact", "rewrite-manifests"]
+ORDER = ["expire", "orphans", "compact", "rewrite-deletes", "rewrite-manifests", "stats"]
 COMMANDS = [["expire", *EXPIRE_ALL], ["orphans"], ["compact"], ["rewrite-manifests"]]
 
 
 def outcomes(result) -> dict[str, str]:
     assert all(operation["reason"] for operation in result.operations.values() if operation["outcome"] == "skipped")
-    return {name: operation["outcome"] for name, operation in result.operations.items() if name in ORDER}
+    return {name: operation["outcome"] for name, operation in result.operations.items()}
 
 
 @pytest.fixture
@@ -116,30 +116,27 @@ def test_a_refusal_is_a_skip_under_maintain_and_a_failure_when_asked_for(neglect
     assert files.items() <= neglected.files_on_disk().items()
 
 
-def test_a_file_with_a_position_delete_is_left_alone_and_the_rest_are_compacted(lake):
+def test_a_position_delete_from_spark_is_applied_and_goes(lake):
     """R4."""
     table = lake.small_files(commits=7)
     delete_by_position(table, 65)
 
     with preserved(table, readers=ALL_READERS):
-        result = table.neve("compact")
+        table.neve("compact")
 
-    assert sorted(entry.file["record_count"] for entry in table.metadata.data_files()) == [10, 60]
-    assert len(table.metadata.delete_files()) == 1
-    assert "delete" in result.reason
+    assert [entry.file["record_count"] for entry in table.metadata.live_entries()] == [69]
 
 
-def test_files_older_than_an_equality_delete_are_left_alone(lake):
+def test_an_equality_delete_applies_only_to_older_files(lake):
     """R4, R5: id 3 is deleted and then written again."""
     table = lake.small_files()
-    older = table.metadata.data_paths()
     delete_by_equality(table, 3)
     for id_ in (3, 60, 61, 62, 63):
         table.append(simple_rows([id_]))
 
     assert table.neve("compact", "--where", "id < 4 or id >= 60").outcome == "success"
 
-    assert min(older, key=lambda path: path.stat().st_mtime_ns) in table.metadata.data_paths()
+    assert sorted(entry.file["record_count"] for entry in table.metadata.data_files()) == [10] * 5 + [14]
     assert_ids(table, range(64), DELETE_READERS)
 
 
@@ -149,24 +146,23 @@ def test_a_global_equality_delete_reaches_every_partition(lake):
     table.load().update_spec().remove_field("region").commit()
     delete_by_equality(table, 15)
 
-    table.neve("compact", "--rewrite-all", expect=None)
+    table.neve("compact", "--rewrite-all")
 
     assert_ids(table, set(range(180)) - {15}, DELETE_READERS)
 
 
-def test_a_v3_table_is_left_alone_with_the_reason(lake):
+def test_a_v3_table_is_maintained(lake):
     table = lake.small_files()
     table.sql("ALTER TABLE $table SET TBLPROPERTIES ('format-version' = '3')")
     delete_by_position(table, 1)
     table.add_stray()
     table.age_files()
 
-    with untouched(table):
+    with preserved(table, readers=DELETE_READERS):
         result = table.neve("maintain", *MAINTAIN_ALL)
-        refusals = [table.neve(*command, expect=FAILED).reason for command in COMMANDS]
 
-    assert outcomes(result) == dict.fromkeys(ORDER, "skipped")
-    assert all("v3" in reason or "version 3" in reason for reason in refusals)
+    assert [outcomes(result)[name] for name in ORDER[:3]] == ["success"] * 3
+    assert [entry.file["record_count"] for entry in table.metadata.live_entries()] == [59]
 
 
 def test_data_files_in_another_format_are_left_alone(lake):

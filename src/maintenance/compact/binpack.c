@@ -2,6 +2,25 @@
 
 #include "base/units.h"
 
+#include <inttypes.h>
+
+#define LIMIT_MARK "-limit"
+
+char *binpack_name_prefix(const binpack_rules *rules, const char *job_prefix, size_t group, nv_arena *arena)
+{
+    return nv_arena_printf(arena, "%s" LIMIT_MARK "%" PRId64 "-%05zu", job_prefix, rules->max_file_size, group);
+}
+
+bool binpack_is_indivisible(const binpack_rules *rules, const data_file *file)
+{
+    if (file->file_size <= rules->max_file_size)
+        return false;
+    const char *name = strrchr(file->path, '/');
+    const char *mark = strstr(name ? name : file->path, LIMIT_MARK);
+    int64_t limit = mark ? g_ascii_strtoll(mark + strlen(LIMIT_MARK), NULL, 10) : 0;
+    return file->record_count <= 1 || (limit > 0 && limit <= rules->max_file_size);
+}
+
 static bool is_oversized(const binpack_rules *rules, const binpack_file *file)
 {
     return file->size > rules->max_file_size && !file->indivisible;

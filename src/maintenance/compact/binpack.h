@@ -1,7 +1,7 @@
 /* Which files of one partition to rewrite together, by the rules of Spark's binpack strategy. Pure. */
 #pragma once
 
-#include "base/arena.h"
+#include "iceberg/data_file.h"
 
 typedef struct {
     int64_t target_file_size;
@@ -29,6 +29,10 @@ typedef struct {
     int64_t memory;
 } binpack_group;
 
+/* The names of outputs record the size limit, so that a file which could not be kept under it is known as indivisible.
+ */
+char *binpack_name_prefix(const binpack_rules *rules, const char *job_prefix, size_t group, nv_arena *arena);
+bool binpack_is_indivisible(const binpack_rules *rules, const data_file *file);
 bool binpack_is_candidate(const binpack_rules *rules, const binpack_file *file);
 
 /* Cuts `candidates` into runs within the group limits, keeps those that are worth rewriting, and returns their number.

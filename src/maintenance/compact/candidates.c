@@ -8,16 +8,6 @@ typedef struct {
     GPtrArray *deletes; /* of the file in hand */
 } search;
 
-static bool is_indivisible(const data_file *file, const binpack_rules *rules)
-{
-    if (file->file_size <= rules->max_file_size)
-        return false;
-    const char *name = strrchr(file->path, '/');
-    const char *mark = strstr(name ? name : file->path, LIMIT_MARK);
-    int64_t limit = mark ? g_ascii_strtoll(mark + strlen(LIMIT_MARK), NULL, 10) : 0;
-    return file->record_count <= 1 || (limit > 0 && limit <= rules->max_file_size);
-}
-
 static bool filter_selects(search *self, const partition_key *key)
 {
     const expression *filter = self->planner->filter;
@@ -119,7 +109,7 @@ static void consider_file(void *context, const manifest_entry *entry, const meas
         .first_row_id = file->first_row_id,
         .burden = self->deletes->len > 0 ? &burden : NULL,
         .obstacle = home->obstacle ? home->obstacle : obstacle_of_file(file, &burden),
-        .indivisible = is_indivisible(file, &owner->plan->rules),
+        .indivisible = binpack_is_indivisible(&owner->plan->rules, file),
         .due = (home->spreads && owner->must_move) || has_too_many_deletes(owner->options, &burden, file->record_count),
     };
     binpack_file shape = compact_input_shape(&input);

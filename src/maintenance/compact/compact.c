@@ -1,18 +1,11 @@
 #include "maintenance/compact/compact.h"
 
 #include "maintenance/compact/report.h"
+#include "maintenance/rewrite_rounds.h"
 
 /* Rows that move to another spec lose to every equality delete that is not global (R25). So unless the move was asked
  * for, the later rounds compact them where they are. */
-enum { MAX_REDO_ROUNDS = 3, FIRST_ROUND_IN_PLACE = 2 };
-
-static nv_status check_branch(const table_metadata *metadata, const char *branch, nv_error *err)
-{
-    const snapshot_ref *ref = table_metadata_ref(metadata, branch);
-    if (ref && ref->is_tag)
-        return nv_fail(err, NV_REFUSED, "\"%s\" is a tag, and only a branch can be rewritten", branch);
-    return NV_OK;
-}
+enum { FIRST_ROUND_IN_PLACE = 2 };
 
 /* R3: a commit removes files by path, so it could not tell the two entries apart. */
 static nv_status check_duplicates(const table_measurements *measured, nv_error *err)
@@ -91,11 +84,7 @@ static nv_status plan_again(compaction **out, const compaction *last, int round,
 
     const table_metadata *current;
     compact_plan *plan = nv_arena_make(arena, compact_plan, 1);
-    operation_progress(context, "planning", 0, 0);
-    NV_TRY(catalog_load(context->catalog, &current, &context->name, NULL, arena, err));
-    if (g_strcmp0(current->uuid, last->metadata->uuid) != 0)
-        return nv_fail(err, NV_CONFLICT, "the table was replaced by another of its name"); /* C1 */
-    NV_TRY(operation_check_table(context, current, err));
+    NV_TRY(rewrite_reload(&current, context, last->metadata, options->branch, arena, err));
     NV_TRY(compact_plan_build(plan, context->io, current, options, PLAN_TO_RUN, arena, err));
     NV_TRY(check_duplicates(&plan->measured, err));
     *out = nv_arena_make(arena, compaction, 1);
@@ -151,8 +140,7 @@ nv_status compact_run(operation_result *out, compact_findings *found, const oper
                       const table_metadata *metadata, const compact_options *options, nv_arena *arena, nv_error *err)
 {
     compact_plan plan;
-    NV_TRY(operation_check_table(context, metadata, err));
-    NV_TRY(check_branch(metadata, options->branch, err));
+    NV_TRY(rewrite_check_table(context, metadata, options->branch, err));
     operation_progress(context, "planning", 0, 0);
     NV_TRY(compact_plan_build(&plan, context->io, metadata, options, PLAN_TO_RUN, arena, err));
     found->totals = memcpy(nv_arena_make(out->arena, table_totals, 1), &plan.measured.totals, sizeof *found->totals);

@@ -2,8 +2,6 @@
 
 #include "maintenance/row_sources.h"
 
-#include <inttypes.h>
-
 static output_settings output_of(const compact_plan *plan, const compact_group *group, const table_metadata *metadata,
                                  const char *name_prefix, nv_arena *arena)
 {
@@ -13,8 +11,7 @@ static output_settings output_of(const compact_plan *plan, const compact_group *
         .partition = group->output.tuple,
         .properties = plan->write_properties,
         .table_location = metadata->location,
-        .name_prefix = nv_arena_printf(arena, "%s" LIMIT_MARK "%" PRId64 "-%05td", name_prefix,
-                                       plan->rules.max_file_size, group - plan->groups),
+        .name_prefix = binpack_name_prefix(&plan->rules, name_prefix, (size_t)(group - plan->groups), arena),
         .target_file_size = plan->rules.target_file_size,
         .min_file_size = plan->rules.min_file_size,
         .max_file_size = plan->rules.max_file_size,

@@ -7,7 +7,7 @@
 
 #define MEMBER(name) offsetof(compact_options, name)
 
-static nv_status check_filter(const char *text, nv_error *err)
+nv_status filter_check_syntax(const char *text, nv_error *err)
 {
     g_autoptr(nv_arena) scratch = nv_arena_new(NULL);
     const expression *parsed;
@@ -32,7 +32,7 @@ static const setting SETTINGS[] = {
     {"min-input-files", SETTING_INT, MEMBER(rules.min_input_files),
      "this many files make a group worth rewriting (default: 5)", .minimum = 1},
     {"rewrite-all", SETTING_BOOL, MEMBER(rules.rewrite_all), .help = "as --rewrite-all"},
-    {"where", SETTING_TEXT, MEMBER(where), "as --where", .check = check_filter},
+    {"where", SETTING_TEXT, MEMBER(where), "as --where", .check = filter_check_syntax},
     {"branch", SETTING_TEXT, MEMBER(branch), .help = "as --branch"},
     {"max-file-group-size-bytes", SETTING_SIZE, MEMBER(rules.max_group_size), "bytes in one group (default: 100GB)",
      .minimum = 1},
@@ -40,8 +40,7 @@ static const setting SETTINGS[] = {
     {"max-files-to-rewrite", SETTING_INT, MEMBER(max_files_to_rewrite), "files in one run", .minimum = 1},
     {"max-concurrent-file-group-rewrites", SETTING_INT, MEMBER(max_concurrent_groups),
      "groups at once (default: as threads and memory allow)", .minimum = 1},
-    {"rewrite-job-order", SETTING_CHOICE, MEMBER(order), "which groups go first",
-     .choices = "none|bytes-asc|bytes-desc|files-asc|files-desc"},
+    {"rewrite-job-order", SETTING_CHOICE, MEMBER(order), "which groups go first", .choices = JOB_ORDER_CHOICES},
     {"partial-progress.enabled", SETTING_BOOL, MEMBER(partial_progress),
      .help = "commit as groups finish, and go on when one fails"},
     {"partial-progress.max-commits", SETTING_INT, MEMBER(max_commits), "commits in one run (default: 10)",
@@ -73,17 +72,37 @@ const setting_table *compact_settings(void)
     return &TABLE;
 }
 
+int job_order_compare(job_order order, int64_t bytes, size_t files, int64_t other_bytes, size_t other_files)
+{
+    int by_bytes = (bytes > other_bytes) - (bytes < other_bytes);
+    int by_files = (files > other_files) - (files < other_files);
+    switch (order) {
+    case ORDER_BYTES_ASC: return by_bytes;
+    case ORDER_BYTES_DESC: return -by_bytes;
+    case ORDER_FILES_ASC: return by_files;
+    case ORDER_FILES_DESC: return -by_files;
+    default: return 0;
+    }
+}
+
+binpack_rules binpack_rules_default(void)
+{
+    return (binpack_rules){
+        .target_file_size = COMPACT_UNSET,
+        .min_file_size = COMPACT_UNSET,
+        .max_file_size = COMPACT_UNSET,
+        .min_input_files = 5,
+        .max_group_size = 100 * NV_GB,
+        .max_group_files = INT64_MAX,
+        .max_group_memory = INT64_MAX,
+    };
+}
+
 compact_options compact_options_default(void)
 {
     return (compact_options){
         .branch = MAIN_BRANCH,
-        .rules = {.target_file_size = COMPACT_UNSET,
-                  .min_file_size = COMPACT_UNSET,
-                  .max_file_size = COMPACT_UNSET,
-                  .min_input_files = 5,
-                  .max_group_size = 100 * NV_GB,
-                  .max_group_files = INT64_MAX,
-                  .max_group_memory = INT64_MAX},
+        .rules = binpack_rules_default(),
         .delete_file_threshold = INT32_MAX,
         .delete_ratio_threshold = 0.3,
         .dangling = DANGLING_REMOVE_OWN,
@@ -98,23 +117,30 @@ compact_options compact_options_default(void)
     };
 }
 
+nv_status binpack_rules_resolve(binpack_rules *rules, const json_t *properties, const char *target_property,
+                                int64_t default_target, nv_error *err)
+{
+    bool has_maximum = rules->max_file_size != COMPACT_UNSET;
+    if (rules->target_file_size == COMPACT_UNSET)
+        NV_TRY(property_int(&rules->target_file_size, properties, target_property, default_target, 1, err));
+    int64_t target = rules->target_file_size;
+    if (rules->min_file_size == COMPACT_UNSET)
+        rules->min_file_size = target / 4 * 3;
+    if (rules->max_file_size == COMPACT_UNSET)
+        rules->max_file_size = nv_add_capped(target, target - target / 5);
+
+    if (rules->min_file_size >= target)
+        return nv_fail(err, NV_USAGE, "min-file-size-bytes (%s) must be below the target size (%s)",
+                       nv_format_size(rules->min_file_size).text, nv_format_size(target).text);
+    if (rules->max_file_size <= target && has_maximum)
+        return nv_fail(err, NV_USAGE, "max-file-size-bytes (%s) must be above the target size (%s)",
+                       nv_format_size(rules->max_file_size).text, nv_format_size(target).text);
+    return NV_OK;
+}
+
 nv_status compact_rules_resolve(binpack_rules *out, const compact_options *options, const json_t *properties,
                                 nv_error *err)
 {
     *out = options->rules;
-    if (out->target_file_size == COMPACT_UNSET)
-        NV_TRY(property_int(&out->target_file_size, properties, "write.target-file-size-bytes", 512 * NV_MB, 1, err));
-    int64_t target = out->target_file_size;
-    if (out->min_file_size == COMPACT_UNSET)
-        out->min_file_size = target / 4 * 3;
-    if (out->max_file_size == COMPACT_UNSET)
-        out->max_file_size = nv_add_capped(target, target - target / 5);
-
-    if (out->min_file_size >= target)
-        return nv_fail(err, NV_USAGE, "min-file-size-bytes (%s) must be below the target size (%s)",
-                       nv_format_size(out->min_file_size).text, nv_format_size(target).text);
-    if (out->max_file_size <= target && options->rules.max_file_size != COMPACT_UNSET)
-        return nv_fail(err, NV_USAGE, "max-file-size-bytes (%s) must be above the target size (%s)",
-                       nv_format_size(out->max_file_size).text, nv_format_size(target).text);
-    return NV_OK;
+    return binpack_rules_resolve(out, properties, "write.target-file-size-bytes", 512 * NV_MB, err);
 }

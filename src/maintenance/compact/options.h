@@ -7,6 +7,10 @@
 #include "maintenance/settings.h"
 
 typedef enum { ORDER_NONE, ORDER_BYTES_ASC, ORDER_BYTES_DESC, ORDER_FILES_ASC, ORDER_FILES_DESC } job_order;
+#define JOB_ORDER_CHOICES "none|bytes-asc|bytes-desc|files-asc|files-desc"
+
+/* Compares two groups by their bytes and files. */
+int job_order_compare(job_order order, int64_t bytes, size_t files, int64_t other_bytes, size_t other_files);
 
 /* Which delete files that apply to nothing a commit removes. By default, those that it leaves so itself. */
 typedef enum { DANGLING_KEEP, DANGLING_REMOVE_ALL, DANGLING_REMOVE_OWN } dangling_policy;
@@ -48,6 +52,14 @@ typedef struct {
 compact_options compact_options_default(void);
 const setting_table *compact_settings(void);
 
+/* For the `where` setting. */
+NV_MUST_USE nv_status filter_check_syntax(const char *text, nv_error *err);
+
+/* Spark's defaults, with every size unset. */
+binpack_rules binpack_rules_default(void);
+/* Fills in the unset sizes from the target, and that from the property. Contradictions are NV_USAGE. */
+NV_MUST_USE nv_status binpack_rules_resolve(binpack_rules *rules, const json_t *properties, const char *target_property,
+                                            int64_t default_target, nv_error *err);
 /* The rules for a table with these properties. Sizes that contradict one another are NV_USAGE. */
 NV_MUST_USE nv_status compact_rules_resolve(binpack_rules *out, const compact_options *options,
                                             const json_t *properties, nv_error *err);

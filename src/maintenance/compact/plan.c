@@ -88,17 +88,11 @@ static int by_job_order(gconstpointer left, gconstpointer right, gpointer contex
 {
     const compact_group *a = left;
     const compact_group *b = right;
-    int by_bytes = (a->bytes > b->bytes) - (a->bytes < b->bytes);
-    int by_files = (a->input_count > b->input_count) - (a->input_count < b->input_count);
+    job_order order = *(const job_order *)context;
+    if (order != ORDER_NONE)
+        return job_order_compare(order, a->bytes, a->input_count, b->bytes, b->input_count);
     const partition_key *key = &a->output;
     const partition_key *other = &b->output;
-    switch (*(const job_order *)context) {
-    case ORDER_BYTES_ASC: return by_bytes;
-    case ORDER_BYTES_DESC: return -by_bytes;
-    case ORDER_FILES_ASC: return by_files;
-    case ORDER_FILES_DESC: return -by_files;
-    case ORDER_NONE: break;
-    }
     /* By partition, so that the new manifest is clustered. */
     if (key->spec->id != other->spec->id)
         return key->spec->id < other->spec->id ? -1 : 1;

@@ -94,8 +94,7 @@ int64_t compact_input_live_size(const compact_input *input);
 int64_t compact_group_moved_files(const compact_group *group);
 int64_t compact_group_expected_outputs(const compact_group *group, const binpack_rules *rules);
 
-/* The names of the outputs record the size limit, so that a file which could not be kept under it is not selected
- * again (F6). The task lives as long as `arena` and the plan. */
+/* It lives as long as `arena` and the plan. */
 rewrite_task compact_group_task(const compact_plan *plan, const compact_group *group, const table_metadata *metadata,
                                 const char *name_prefix, bool with_deletes, nv_arena *arena);
 /* Whether the engine can write this table's files at all (R21). The plan must have a group. */

@@ -6,9 +6,6 @@
 #include "maintenance/compact/evolution.h"
 #include "maintenance/compact/plan.h"
 
-/* In the name of an output, before the size that it was meant to stay under. */
-#define LIMIT_MARK "-limit"
-
 typedef struct {
     const measured_partition *partition;
     bool selected; /* by the filter */

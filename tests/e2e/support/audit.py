@@ -15,13 +15,15 @@ import pyarrow.parquet as pq
 from pyiceberg.conversions import from_bytes
 from pyiceberg.partitioning import PartitionSpec
 from pyiceberg.schema import Schema
-from pyiceberg.types import IcebergType, UUIDType
+from pyiceberg.types import IcebergType, LongType, UUIDType
 
 from support.lake import Table
 from support.metadata import ADDED, DATA, DELETED, EXISTING, Entry, Manifest, Metadata
 from support.readers import Rows
 
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+CONVERSION_KEY = "neve.converted-equality-deletes"
+LINEAGE_IDS = {2147483539, 2147483540}
 
 
 @contextmanager
@@ -44,7 +46,8 @@ def audit(table: Table, before: Metadata, files_exist: bool = True) -> None:
         times = [entry["timestamp-ms"] for entry in after.get(log, ())] + [after["last-updated-ms"]]
         assert times == sorted(times), f"C12: {log}"
     for snapshot_id, snapshot in after.snapshots.items():
-        if snapshot_id not in before.snapshots and snapshot["summary"]["operation"] == "replace":
+        is_rewrite = snapshot["summary"]["operation"] == "replace" or CONVERSION_KEY in snapshot["summary"]
+        if snapshot_id not in before.snapshots and is_rewrite:
             _audit_snapshot(table, after, snapshot)
 
 
@@ -60,18 +63,21 @@ def _audit_snapshot(table: Table, metadata: Metadata, snapshot: dict) -> None:
         if manifest.listed["added_snapshot_id"] == snapshot["snapshot-id"]:
             _audit_manifest(manifest, metadata["format-version"])
             for entry in manifest.entries:
-                if entry.status == ADDED:
-                    _audit_data_file(entry, schema, loaded.specs()[entry.spec_id])
+                if entry.status == ADDED and entry.content == DATA:
+                    _audit_data_file(entry, schema, loaded.specs()[entry.spec_id], metadata["format-version"])
+                elif entry.status == ADDED:
+                    assert entry.file["file_size_in_bytes"] == entry.path.stat().st_size, "C8"
 
 
 def _true_totals(metadata: Metadata, snapshot: dict) -> dict[str, str]:
     live = metadata.live_entries(snapshot)
     data = [entry for entry in live if entry.content == DATA]
+    sizes = (entry.file.get("content_size_in_bytes") or entry.file["file_size_in_bytes"] for entry in live)
     return {
         "total-data-files": str(len(data)),
         "total-delete-files": str(len(live) - len(data)),
         "total-records": str(sum(entry.file["record_count"] for entry in data)),
-        "total-files-size": str(sum(entry.file["file_size_in_bytes"] for entry in live)),
+        "total-files-size": str(sum(sizes)),
     }
 
 
@@ -104,11 +110,12 @@ def _audit_lineage(metadata: Metadata, snapshot: dict, parent: dict) -> None:
     inherited = metadata.live_entries(parent)
     assert Counter(map(identity, carried + removed)) == Counter(map(identity, inherited))
     assert {(e.path, e.snapshot_id) for e in carried} <= {(e.path, e.snapshot_id) for e in inherited}
-    assert sum(e.file["record_count"] for e in added) == sum(e.file["record_count"] for e in removed), "R3"
+    written, replaced = (sum(e.file["record_count"] for e in side if e.content == DATA) for side in (added, removed))
+    assert written == replaced or (written < replaced and any(e.content != DATA for e in inherited)), "R3"
     if metadata["format-version"] > 1:
         assert snapshot["sequence-number"] > parent.get("sequence-number", 0), "C9"
         for entry in added:
-            assert entry.sequence_number <= parent.get("sequence-number", 0), "R5"
+            assert entry.content != DATA or entry.sequence_number <= parent.get("sequence-number", 0), "R5"
             assert entry.file_sequence_number == snapshot["sequence-number"], "M2"
 
 
@@ -140,18 +147,19 @@ def _audit_manifest(manifest: Manifest, format_version: int) -> None:
             _audit_bounds(values, kind, summary["lower_bound"], summary["upper_bound"], f"M10: {field.name}")
 
 
-def _audit_data_file(entry: Entry, schema: Schema, spec: PartitionSpec) -> None:
+def _audit_data_file(entry: Entry, schema: Schema, spec: PartitionSpec, format_version: int) -> None:
     parquet = pq.ParquetFile(entry.path, page_checksum_verification=True)
     rows = parquet.read()
     assert entry.file["file_size_in_bytes"] == entry.path.stat().st_size, "C8"
     assert entry.file["record_count"] == rows.num_rows
-    assert set(_field_ids(rows.schema)) == set(schema.field_ids), "R21"
+    lineage = LINEAGE_IDS if format_version >= 3 else set()
+    assert set(_field_ids(rows.schema)) == set(schema.field_ids) | lineage, "R21, R23"
     _audit_row_groups(entry, parquet)
 
     columns = dict(_primitive_columns(rows.schema, rows.columns))
     assert set(entry.metric("lower_bounds")) | set(entry.metric("upper_bounds")) <= set(columns), "R26"
     for field_id, values in columns.items():
-        name = schema.find_column_name(field_id)
+        name = schema.find_column_name(field_id) or field_id
         counts = {
             "value_counts": len(values),
             "null_value_counts": values.count(None),
@@ -160,7 +168,8 @@ def _audit_data_file(entry: Entry, schema: Schema, spec: PartitionSpec) -> None:
         for metric, count in counts.items():
             assert entry.metric(metric).get(field_id, count) == count, f"R26: {metric} of {name}"
         lower, upper = (entry.metric(metric).get(field_id) for metric in ("lower_bounds", "upper_bounds"))
-        _audit_bounds(values, schema.find_type(field_id), lower, upper, f"R26: {name}")
+        kind = LongType() if field_id in lineage else schema.find_type(field_id)
+        _audit_bounds(values, kind, lower, upper, f"R26: {name}")
 
     for field, stored in zip(spec.fields, entry.file["partition"].values(), strict=True):
         if field.source_id in columns:

@@ -113,7 +113,7 @@ static void a_dry_run_plans_every_step_that_health_asks_for(void **state)
     assert_int_equal(health_assess(&before, self->arena).state, HEALTH_CRITICAL);
 
     self->context.dry_run = true;
-    assert_outcomes(self, &request, "planned planned planned planned");
+    assert_outcomes(self, &request, "planned planned planned skipped planned skipped");
     self->context.dry_run = false;
 
     assert_null(self->reports[STEP_COMPACT].after);
@@ -147,7 +147,7 @@ static void an_interrupt_leaves_no_output_and_skips_the_later_steps(void **state
 }
 
 /* R1, C7 */
-static void only_the_group_that_lost_a_race_is_abandoned(void **state)
+static void a_group_that_another_compaction_took_is_left_to_it(void **state)
 {
     lake *self = *state;
     nv_error err;
@@ -159,11 +159,11 @@ static void only_the_group_that_lost_a_race_is_abandoned(void **state)
 
     compact_options options = compact_options_default();
     operation_result result = operation_begin("compact", &self->context, self->arena);
-    const table_totals *measured;
-    assert_fails(compact_run(&result, &measured, &self->context, planned, &options, self->arena, &err), NV_CONFLICT,
-                 "not 1 of the 4 groups");
+    compact_findings found = {0};
+    assert_ok(compact_run(&result, &found, &self->context, planned, &options, self->arena, &err));
 
-    assert_true(result.changed);
+    assert_int_equal(json_integer_value(json_object_get(result.details, "groups")), REGIONS - 1);
+    assert_int_equal(json_integer_value(json_object_get(result.details, "redone_groups")), 1);
     table_totals after = survey(self).measured.totals;
     assert_int_equal(after.data_files, REGIONS);
     assert_int_equal(after.records, ORDER_RECORDS);
@@ -176,11 +176,11 @@ static void a_maintained_table_is_healthy_and_needs_nothing(void **state)
     lake *self = *state;
     maintenance_request request = maintenance_request_default(MAINTAIN_STEPS);
     self->context.name = table_name_of("web", "clicks", self->arena);
-    assert_outcomes(self, &request, "skipped skipped success success");
+    assert_outcomes(self, &request, "skipped skipped success skipped success skipped");
     table_survey after = survey(self);
     assert_memory_equal(self->reports[STEP_REWRITE_MANIFESTS].after, &after.measured.totals, sizeof(table_totals));
     assert_int_equal(health_assess(&after, self->arena).score, 100);
-    assert_outcomes(self, &request, "skipped skipped skipped skipped");
+    assert_outcomes(self, &request, "skipped skipped skipped skipped skipped skipped");
 }
 
 /* F6: no file can be as small as this target. */
@@ -225,7 +225,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_dry_run_plans_every_step_that_health_asks_for),
         cmocka_unit_test(an_interrupt_leaves_no_output_and_skips_the_later_steps),
-        cmocka_unit_test(only_the_group_that_lost_a_race_is_abandoned),
+        cmocka_unit_test(a_group_that_another_compaction_took_is_left_to_it),
         cmocka_unit_test(a_maintained_table_is_healthy_and_needs_nothing),
         cmocka_unit_test(files_that_stay_oversized_are_not_split_again),
         cmocka_unit_test(verify_finds_the_missing_files_of_every_snapshot),
