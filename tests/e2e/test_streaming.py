@@ -8,7 +8,7 @@ from pyiceberg.types import LongType, NestedField
 
 from support.deletes import upgrade_to_v3
 from support.jvm import Programs, flink_jars
-from support.lake import MAINTAIN_ALL, MERGE_PAIRS, Table, simple_rows
+from support.lake import EXPIRE_ALL, MAINTAIN_ALL, MERGE_PAIRS, Table, simple_rows
 from support.readers import DELETE_READERS
 
 UPSERTS = Schema(NestedField(1, "id", LongType(), required=True), NestedField(2, "version", LongType()))
@@ -55,7 +55,8 @@ def test_a_flink_upsert_job_restores_from_its_checkpoint_after_maintain(lake, fl
     table = stopped_job(lake, flink, sink, version)
 
     first = table.neve("maintain", *AGGRESSIVE, "--orphans-older-than", "0s", "--force")
-    assert first.operations["expire"]["outcome"] == first.operations["compact"]["outcome"] == "success"
+    assert first.operations["compact"]["outcome"] == "success"
+    assert first.operations["expire"]["outcome"] == ("success" if version == 2 else "skipped")
     # The head is now neve's, so only the checkpoint keeps Flink's last snapshot.
     table.neve("maintain", *AGGRESSIVE, "--orphans-older-than", "0s", "--force")
     assert "flink.job-id" not in table.metadata.head["summary"]
@@ -77,6 +78,18 @@ def test_without_its_last_snapshot_the_flink_job_cannot_restore(lake, flink):
 
     flink.do("start")
     assert "NotFoundException" in flink.ask("finish")
+
+
+def test_a_flink_job_on_v3_fails_once_any_snapshot_has_expired(lake, flink):
+    """E8. When Iceberg's sink no longer does, neve.expire.keep-flink-history can be false by default."""
+    table = stopped_job(lake, flink, "IcebergSink", version=3)
+    assert "neve.expire.keep-flink-history" in table.neve("expire", *EXPIRE_ALL).operation["notes"][0]
+
+    table.sql("ALTER TABLE $table SET TBLPROPERTIES ('neve.expire.keep-flink-history' = 'false')")
+    assert table.neve("expire", *EXPIRE_ALL).outcome == "success"
+
+    flink.do("start")
+    assert "Cannot determine history" in flink.ask("finish")
 
 
 def test_a_spark_streaming_reader_keeps_running_through_maintain(lake, tmp_path):

@@ -214,6 +214,12 @@ static void note_held_snapshots(operation_result *out, const expiry_plan *plan)
                        "-o max_checkpoint_age limits this to %s.",
                        nv_format_counted((int64_t)counts[KEEP_CHECKPOINT], "snapshot").text,
                        nv_format_age(plan->rules.max_checkpoint_age_ms).text);
+    if (counts[KEEP_FLINK] > 0)
+        operation_note(out,
+                       "Kept %s because Flink's Iceberg sink, as of 1.12, cannot commit a deletion vector once any "
+                       "snapshot has expired. If yours can, set the table property " KEEP_FLINK_HISTORY_PROPERTY
+                       " to false.",
+                       nv_format_counted((int64_t)counts[KEEP_FLINK], "snapshot").text);
     if (counts[KEEP_JOB] > 0)
         operation_note(out, "Kept %s for another neve job that is running.",
                        nv_format_counted((int64_t)counts[KEEP_JOB], "snapshot").text);
@@ -235,6 +241,7 @@ static nv_status conclude_skipped(operation_result *out, const expiry *run)
     static const char *const HELD[KEEP_REASON_COUNT] = {
         [KEEP_REF] = "tagged",
         [KEEP_CHECKPOINT] = "needed for a streaming writer's checkpoint",
+        [KEEP_FLINK] = "needed by a Flink job that writes deletion vectors",
         [KEEP_READER] = "needed by a declared reader",
         [KEEP_JOB] = "needed by a running job",
         [KEEP_GRACE] = "only just superseded",

@@ -43,6 +43,7 @@ nv_status retention_rules_resolve(retention_rules *out, const retention_options 
         NV_TRY(property_int(&out->max_checkpoint_age_ms, properties, "neve.expire.max-checkpoint-age-ms",
                             DEFAULT_MAX_CHECKPOINT_AGE_MS, 0, err));
     NV_TRY(property_int(&out->max_ref_age_ms, properties, "history.expire.max-ref-age-ms", INT64_MAX, 0, err));
+    NV_TRY(property_bool(&out->keep_flink_history, properties, KEEP_FLINK_HISTORY_PROPERTY, true, err));
     /* Whatever the settings, a branch keeps its head (F16). */
     out->min_count = MAX(out->min_count, 1);
     out->grace_ms = MIN(options->grace_ms, out->max_age_ms);
@@ -158,6 +159,25 @@ static void keep_checkpoints(const planner *plan, const table_snapshot *head)
         keep_chain(plan, head, oldest, KEEP_CHECKPOINT);
 }
 
+/* E8. Flink's sinks (Iceberg 1.12) name no starting snapshot, so Java checks each new deletion vector against the
+ * branch back to its first snapshot, and fails the job for good at a gap. Any job that deletes may write one. Where
+ * there is a gap already, keeping the rest would not help. */
+static void keep_flink_history(const planner *plan, const table_snapshot *head)
+{
+    if (!plan->rules->keep_flink_history || plan->metadata->format_version < 3)
+        return;
+    bool flink_deletes = false;
+    const table_snapshot *first = head;
+    for (const table_snapshot *at = head; at; at = table_metadata_parent(plan->metadata, at)) {
+        flink_deletes |= age_of(plan, at->timestamp_ms) < plan->rules->max_checkpoint_age_ms &&
+                         property_text(at->summary, "flink.job-id", NULL) &&
+                         property_text(at->summary, "added-delete-files", NULL);
+        first = at;
+    }
+    if (flink_deletes && first->parent_id == NO_SNAPSHOT)
+        keep_chain(plan, head, first, KEEP_FLINK);
+}
+
 static void keep_for_ref(const planner *plan, const snapshot_ref *ref, const table_snapshot *head, const int64_t *held,
                          size_t held_count)
 {
@@ -166,6 +186,7 @@ static void keep_for_ref(const planner *plan, const snapshot_ref *ref, const tab
         return;
     keep_branch_history(plan, ref, head);
     keep_checkpoints(plan, head);
+    keep_flink_history(plan, head);
     for (size_t i = 0; i < held_count; i++) {
         const table_snapshot *planned = table_metadata_snapshot(plan->metadata, held[i]);
         if (planned && table_metadata_descends_from(plan->metadata, head, held[i]))
@@ -256,6 +277,7 @@ static nv_status release_snapshot(const planner *plan, int64_t id, nv_error *err
     static const char *const NEEDED_BECAUSE[KEEP_REASON_COUNT] = {
         [KEEP_REF] = "a branch or tag names it",
         [KEEP_CHECKPOINT] = "a streaming writer needs it to find its last checkpoint",
+        [KEEP_FLINK] = "a Flink job that writes deletion vectors needs the whole history",
         [KEEP_READER] = "a declared reader has yet to pass it",
         [KEEP_JOB] = "a running job needs it",
     };

@@ -16,6 +16,8 @@ typedef struct {
 
 retention_options retention_options_default(void);
 
+#define KEEP_FLINK_HISTORY_PROPERTY "neve.expire.keep-flink-history"
+
 /* The rules in force for one table at one moment. A ref's own settings override them. */
 typedef struct {
     int64_t now_ms;
@@ -25,6 +27,7 @@ typedef struct {
     bool count_is_explicit;
     int64_t max_ref_age_ms;
     int64_t max_checkpoint_age_ms;
+    bool keep_flink_history; /* the table's KEEP_FLINK_HISTORY_PROPERTY */
     const char *snapshot_ids;
     const char *const *readers;
     size_t reader_count;
@@ -45,6 +48,7 @@ typedef enum {
     KEEP_COUNT,
     KEEP_REF,        /* a tag names it; a branch's head always has an earlier reason */
     KEEP_CHECKPOINT, /* a streaming writer needs it to recover */
+    KEEP_FLINK,      /* a Flink job that writes deletion vectors needs the branch's whole history */
     KEEP_READER,     /* a declared reader has yet to pass it */
     KEEP_JOB,        /* a running job was planned from it or an ancestor */
     KEEP_GRACE,
