@@ -70,6 +70,7 @@ final class Commands {
         List<Snapshot> rewrites = new ArrayList<>();
         table.snapshots().forEach(rewrites::add);
         rewrites.removeIf(snapshot -> !snapshot.operation().equals(DataOperations.REPLACE));
+        maybe(25, "--verify");
         if (!rewrites.isEmpty())
             maybe(30, "--snapshot", Long.toString(dice.among(rewrites).snapshotId()));
     }

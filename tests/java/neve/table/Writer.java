@@ -130,7 +130,9 @@ public final class Writer {
 
     private Oracle.Effect addEqualityDeletes(
             RowDelta delta, List<Record> rows, List<Types.NestedField> keys, PartitionSpec spec) {
-        boolean wholeRows = dice.percent(20) && table.schema().columns().containsAll(keys);
+        // Java would skip a file of whole rows by the bounds of the column that Oracle.lookUp filters on.
+        boolean wholeRows = dice.percent(20) && table.schema().columns().containsAll(keys)
+                && keys.contains(table.schema().findField(Model.KEY));
         Schema columns = wholeRows ? table.schema() : new Schema(keys);
         Set<Object> deleted = new HashSet<>();
         NewFiles.grouped(rows, row -> NewFiles.placeOf(row, spec)).forEach((place, group) -> {
