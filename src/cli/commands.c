@@ -152,7 +152,7 @@ static const command COMMANDS[] = {
     {
         .name = "rollback",
         .operands = "TARGET...",
-        .summary = "undo a compaction or a manifest rewrite",
+        .summary = "undo a compaction or another rewrite",
         .description = "Puts back the files that a rewrite replaced, and keeps every commit made since; where it "
                        "cannot, it says why. It needs those files: what expiry has deleted cannot come back.",
         .options = OPTIONS(OPTION_ALL, OPTION_SNAPSHOT, OPTION_VERIFY, OPTION_BRANCH, OPTION_SETTING),
@@ -167,7 +167,7 @@ static const command COMMANDS[] = {
         .operands = "[TARGET...]",
         .summary = "check that every file is present and readable",
         .description = "Reads every manifest of every retained snapshot, and checks that each file they name is there. "
-                       "A Parquet file must also have a sound footer and the recorded number of rows.",
+                       "A Parquet file must also have a sound footer, and the recorded size and number of rows.",
         .options = OPTIONS(OPTION_ALL, OPTION_DEEP, OPTION_ROWS),
         .examples = EXAMPLES("neve verify --uri sqlite:///catalog.db",
                              "neve verify sales.orders --deep --uri sqlite:///catalog.db"),

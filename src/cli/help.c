@@ -84,7 +84,7 @@ static void print_settings(terminal *term, unsigned steps, nv_arena *arena)
         print_heading(term, "Settings (-o NAME=VALUE)");
         terminal_move_to(term, MARGIN);
         terminal_paragraph(term, STYLE_PLAIN,
-                           "Those of expire, orphans, compact and rewrite-manifests; see their help.");
+                           "Those of the six commands that it runs; see their help.");
         return;
     }
     const setting_table *settings = maintenance_step_settings((maintenance_step)g_bit_nth_lsf(steps, -1));

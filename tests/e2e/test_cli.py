@@ -11,7 +11,7 @@ from support.neve import CHECK_FAILED, FAILED, USAGE, finish
 from support.readers import assert_ids, untouched
 from support.tamper import DAMAGE, FILES
 
-CHANGING = ["maintain", "compact", "expire", "orphans", "rewrite-manifests"]
+CHANGING = ["maintain", "compact", "expire", "orphans", "rewrite-deletes", "rewrite-manifests", "stats", "rollback"]
 COMMANDS = ["demo", "tables", "health", "plan", *CHANGING, "verify", "events"]
 
 

@@ -153,8 +153,12 @@ def test_a_staged_snapshot_is_kept_until_the_age_limit(lake):
 
 @pytest.mark.parametrize(
     "marker",
-    [{"flink.job-id": "a1", "flink.max-committed-checkpoint-id": "{}"}, {"kafka.connect.offsets.topic.group": "{}"}],
-    ids=["flink", "kafka-connect"],
+    [
+        {"flink.job-id": "a1", "flink.max-committed-checkpoint-id": "{}"},
+        {"kafka.connect.offsets.topic.group": "{}"},
+        {"spark.sql.streaming.queryId": "q1", "spark.sql.streaming.epochId": "{}"},
+    ],
+    ids=["flink", "kafka-connect", "spark"],
 )
 def test_a_streaming_writer_still_finds_its_last_checkpoint(lake, marker):
     """F17, E8, C14."""

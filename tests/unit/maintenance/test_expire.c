@@ -300,14 +300,13 @@ static void e12_a_table_that_shares_its_location_needs_an_owner(void **state)
     assert_outcome(expire(lake, ALL_BUT_HEAD " owns_files=true"), OUTCOME_SUCCESS, "expired 2");
 }
 
-static void format_v3_is_refused(void **state)
+static void e9_the_next_row_id_outlives_the_snapshots_that_raised_it(void **state)
 {
     test_lake *lake = *state;
     make_compacted(lake);
-    lake_patch(lake, "{'format-version': 3, 'next-row-id': 0}");
-    operation_result result = expire(lake, ALL_BUT_HEAD);
-    assert_outcome(result, OUTCOME_SKIPPED, "format v3");
-    assert_int_equal(result.cause, NV_UNSUPPORTED);
+    lake_patch(lake, "{'format-version': 3, 'next-row-id': 70}");
+    assert_outcome(expire(lake, ALL_BUT_HEAD), OUTCOME_SUCCESS, "expired");
+    assert_int_equal(table_metadata_next_row_id(lake_load(lake)), 70);
 }
 
 int main(void)
@@ -330,7 +329,7 @@ int main(void)
         unit_test_in_lake(e10_only_layout_that_nothing_needs_is_removed),
         unit_test_in_lake(e12_imported_files_stay_unless_asked_for),
         unit_test_in_lake(e12_a_table_that_shares_its_location_needs_an_owner),
-        unit_test_in_lake(format_v3_is_refused),
+        unit_test_in_lake(e9_the_next_row_id_outlives_the_snapshots_that_raised_it),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
