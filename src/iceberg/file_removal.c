@@ -5,6 +5,8 @@
 
 /* Each holds a scan's window in memory. */
 enum { MAX_PACKS_AT_ONCE = 4 };
+/* A writer of deletion vectors replaces some manifest in every commit, and each time its pack is written again. */
+enum { RETRY_PACK_LENGTH = 128 << 10 };
 
 typedef struct {
     const manifest_entry *entry;
@@ -51,6 +53,7 @@ struct file_removal {
     GHashTable *searched; /* the paths of manifests that need no search */
     pack **packs;
     size_t pack_count;
+    int64_t pack_length; /* the most that a new pack's sources may have together */
 };
 
 file_removal *file_removal_new(file_changes *changes, manifest_output *output, manifest_content content)
@@ -192,7 +195,7 @@ static void add_to_pack(file_removal *removal, GHashTable *open_by_spec, const t
 {
     nv_arena *arena = removal->arena;
     pack *open = g_hash_table_lookup(open_by_spec, GINT_TO_POINTER(manifest->spec_id));
-    if (!open || open->source_length + manifest->length > removal->output->target_size) {
+    if (!open || open->source_length + manifest->length > removal->pack_length) {
         open = nv_arena_make(arena, pack, 1);
         *open =
             (pack){.removal = removal, .metadata = current, .survivors = manifest_series_new(removal->output, arena)};
@@ -214,6 +217,8 @@ static nv_status plan_packs(file_removal *removal, const table_metadata *current
             !g_hash_table_insert(pending, (void *)path, (void *)&head->manifests[i]))
             return nv_fail(err, NV_REFUSED, "manifest %s is listed twice", path);
     }
+    bool is_retry = removal->pack_length > 0;
+    removal->pack_length = MIN(removal->output->target_size, is_retry ? RETRY_PACK_LENGTH : INT64_MAX);
     reuse_packs(removal, pending);
     g_autoptr(GHashTable) open_by_spec = g_hash_table_new(NULL, NULL);
     for (size_t i = 0; i < head->count; i++) {
