@@ -10,34 +10,43 @@ struct rewrite_validation {
     snapshot_drift *deletes;
     snapshot_drift *data; /* NULL when it cannot matter */
 
-    /* The values of these tables are changed_file. */
-    delete_index *replaced_deletes;
-    GHashTable *replaced_by_entry;
-    GHashTable *new_vectors; /* by the path of their data file */
-    GHashTable *restored;    /* by file */
+    delete_index *replaced_deletes; /* with equality deletes that are restored */
+    GHashTable *replaced_by_entry;  /* the values of these tables are changed_file */
+    GHashTable *new_vectors;        /* by the path of their data file */
+    GHashTable *restored;           /* by file */
 };
 
 static bool data_file_matters(void *context, const manifest_entry *entry)
 {
     const rewrite_validation *self = context;
-    if (self->changes->kind == SNAPSHOT_RESTORE_FILES)
-        return g_hash_table_contains(self->restored, &entry->file);
-    return g_hash_table_contains(self->new_vectors, entry->file.path) ||
+    return g_hash_table_contains(self->restored, &entry->file) ||
+           g_hash_table_contains(self->new_vectors, entry->file.path) ||
            delete_index_find(self->replaced_deletes, entry);
 }
 
-static void index_delete_rewrite(rewrite_validation *self)
+static void index_replaced(rewrite_validation *self, changed_file *deletes)
 {
-    const changed_files *removed = &self->changes->removed[MANIFEST_DELETES];
-    const changed_files *added = &self->changes->added[MANIFEST_DELETES];
-    for (size_t i = 0; i < removed->count; i++) {
-        const manifest_entry *indexed = delete_index_add(self->replaced_deletes, &removed->items[i]->entry);
-        g_hash_table_insert(self->replaced_by_entry, (void *)indexed, removed->items[i]);
-    }
-    for (size_t i = 0; i < added->count; i++) {
-        const data_file *file = &added->items[i]->entry.file;
-        if (data_file_is_deletion_vector(file) && file->referenced_data_file)
-            g_hash_table_insert(self->new_vectors, (void *)file->referenced_data_file, added->items[i]);
+    const manifest_entry *indexed = delete_index_add(self->replaced_deletes, &deletes->entry);
+    g_hash_table_insert(self->replaced_by_entry, (void *)indexed, deletes);
+}
+
+static void index_changes(rewrite_validation *self)
+{
+    const file_changes *changes = self->changes;
+    bool restores = changes->kind == SNAPSHOT_RESTORE_FILES;
+    for (size_t i = 0; i < changes->removed[MANIFEST_DELETES].count; i++)
+        index_replaced(self, changes->removed[MANIFEST_DELETES].items[i]);
+    for (size_t content = 0; content < 2; content++) {
+        for (size_t i = 0; i < changes->added[content].count; i++) {
+            changed_file *added = changes->added[content].items[i];
+            const data_file *file = &added->entry.file;
+            if (data_file_is_deletion_vector(file) && file->referenced_data_file)
+                g_hash_table_insert(self->new_vectors, (void *)file->referenced_data_file, added);
+            if (restores)
+                g_hash_table_insert(self->restored, (void *)file, added);
+            if (restores && file->content == CONTENT_EQUALITY_DELETES)
+                index_replaced(self, added);
+        }
     }
 }
 
@@ -54,16 +63,8 @@ rewrite_validation *rewrite_validation_new(file_changes *changes, bool carries)
         .new_vectors = nv_arena_table(arena, g_str_hash, g_str_equal),
         .restored = nv_arena_table(arena, data_file_hash, data_file_equal),
     };
-    if (changes->kind == SNAPSHOT_REWRITE_DELETES)
-        index_delete_rewrite(self);
-    for (size_t content = 0; changes->kind == SNAPSHOT_RESTORE_FILES && content < 2; content++) {
-        for (size_t i = 0; i < changes->added[content].count; i++) {
-            changed_file *file = changes->added[content].items[i];
-            g_hash_table_insert(self->restored, &file->entry.file, file);
-        }
-    }
-    if (changes->kind == SNAPSHOT_RESTORE_FILES || changes->removed[MANIFEST_DELETES].count > 0 ||
-        g_hash_table_size(self->new_vectors) > 0)
+    index_changes(self);
+    if (changes->kind != SNAPSHOT_REWRITE_FILES)
         self->data = snapshot_drift_new(changes->io, MANIFEST_DATA, data_file_matters, self, arena);
     return self;
 }
@@ -119,6 +120,8 @@ static void refuse_reached(file_changes *changes, const delete_index *deletes, b
 static void check_replaced_data(const rewrite_validation *self, const drifted_files *deletes, nv_arena *arena)
 {
     file_changes *changes = self->changes;
+    if (changes->kind == SNAPSHOT_REWRITE_DELETES)
+        return;
     delete_index *one_sided = delete_index_new(arena);
     delete_index *local = delete_index_new(arena);
     delete_index *withdrawn = delete_index_new(arena);
@@ -155,6 +158,8 @@ static void check_not_restored(const rewrite_validation *self, entry_list added)
 static void check_new_vectors(const rewrite_validation *self, const delete_drift *drift, nv_arena *arena)
 {
     const changed_files *added = &self->changes->added[MANIFEST_DELETES];
+    if (g_hash_table_size(self->new_vectors) == 0)
+        return;
     delete_index *late = delete_index_new(arena);
     for (size_t i = 0; i < drift->added.count; i++)
         delete_index_add(late, drift->added.entries[i]);
@@ -230,14 +235,12 @@ nv_status rewrite_validation_check(delete_drift *drift, rewrite_validation *self
         NV_TRY(snapshot_drift_measure(&data, self->data, current, planned, manifests, arena, err));
     *drift = unfelt_by_outputs(&deletes, arena);
 
-    if (changes->kind == SNAPSHOT_REWRITE_DELETES) {
-        check_new_vectors(self, drift, arena);
-        check_reached_data(self, data.added, true);
-        check_reached_data(self, data.gone, false);
-    } else {
-        check_not_restored(self, data.added);
-        check_not_restored(self, deletes.added);
-        check_replaced_data(self, &deletes, arena);
-    }
+    /* Each check finds nothing to do in a change that has none of the files which it is about. */
+    check_not_restored(self, data.added);
+    check_not_restored(self, deletes.added);
+    check_replaced_data(self, &deletes, arena);
+    check_new_vectors(self, drift, arena);
+    check_reached_data(self, data.added, true);
+    check_reached_data(self, data.gone, false);
     return NV_OK;
 }

@@ -20,7 +20,7 @@ typedef enum {
      */
     SNAPSHOT_REWRITE_DELETES,
     /* Replaces files with entries of an earlier snapshot. Deletes that name only a removed data file must be removed
-     * too. A delete file that comes or goes after planning, and treats the two sides differently, is a conflict. */
+     * too. A file that comes or goes after planning, and would meet the two sides differently, is a conflict. */
     SNAPSHOT_RESTORE_FILES,
     SNAPSHOT_REWRITE_MANIFESTS, /* replaces manifests with others that hold the same entries */
 } snapshot_kind;
@@ -39,7 +39,7 @@ void snapshot_builder_set_summary(snapshot_builder *builder, const char *key, co
 /* Starts a group, and returns its number: the files that are given from now on replace each other, whatever becomes of
  * the other groups. Until the first call, files are in group 0. */
 size_t snapshot_builder_begin_group(snapshot_builder *builder);
-/* After a refusal, why the group can no longer be committed; NULL if nothing was found against it. Such groups can be
+/* After a refusal, why the group can no longer be committed; NULL if nothing was found against it. Those can be
  * committed by a new builder. */
 const char *snapshot_builder_group_conflict(const snapshot_builder *builder, size_t group);
 

@@ -9,7 +9,7 @@ from bench.row_delta import CatalogEntry
 from support.deletes import append, delete_keys, delete_positions, delete_where, row_delta, upgrade_to_v3
 from support.lake import MERGE_PAIRS, REGIONS, bulky_rows, simple_rows
 from support.metadata import ADDED, DATA, local_path
-from support.neve import FAILED
+from support.neve import CONFLICT, FAILED, OK
 from support.readers import DELETE_READERS, assert_ids, read_duckdb
 from support.shim import BEFORE_METADATA, BEFORE_SWAP, BEFORE_VALIDATION, Point
 
@@ -214,7 +214,7 @@ def test_a_conversion_gives_way_to_a_compaction_that_its_deletes_still_reach(lak
         delete_keys(table, [{"id": 17}])
         with shim.paused(lake.neve, BEFORE_SWAP, "rewrite-deletes", table.name, "--rewrite-all") as conversion:
             assert_work_kept(compaction.finish(), carried_rows=0)
-            conversion.finish(expect=None)
+            conversion.finish(expect={OK, CONFLICT})
 
     assert_ids(table, set(range(30)) - {17}, DUCKDB)
     assert not table.unreferenced_files()
@@ -300,7 +300,7 @@ def test_row_ids_that_are_assigned_meanwhile_are_kept(lake, shim, command):
     with shim.paused(lake.neve, BEFORE_SWAP, command[0], table.name, *command[1:]) as rewrite:
         append(table, simple_rows([60]))
         lineage = table.sql(query)
-        rewrite.finish(expect=None)
+        rewrite.finish(expect={OK, CONFLICT})
     table.neve(*command)
 
     assert table.metadata.head["summary"]["operation"] == "replace"

@@ -295,6 +295,21 @@ static void a_restored_file_has_its_old_numbers_and_row_ids(void **state)
     assert_int_equal(first_row_id(table, "b"), 10);
 }
 
+static void an_equality_delete_is_not_restored_over_a_file_that_came_meanwhile(void **state)
+{
+    nv_error err;
+    scratch_table *table = two_files(state, 2);
+    snapshot_builder *compaction = plan_copy(table, "b", "b2");
+    scratch_table_append(table, keys(table, "e", "x"));
+    const manifest_entry *original = scratch_table_entry(table, "e");
+    scratch_table_commit(table, plan(table, "e", positions(table, "p", "a")));
+    snapshot_builder *restore = plan_restore(table, "p", original);
+    scratch_table_append(table, scratch_file(table, "newer", "x"));
+    assert_ok(attempt(table, restore, &err));
+    scratch_table_commit(table, compaction);
+    assert_fails(attempt(table, restore, &err), NV_REFUSED, "added b2, which e may apply to");
+}
+
 static void r12_r13_a_delete_dangles_only_once_its_whole_scope_is_newer(void **state)
 {
     scratch_table *table = two_files(state, 2);
@@ -397,6 +412,7 @@ int main(void)
         unit_test_on_table(r16_a_new_vector_needs_its_file_live_and_its_deletes_unchanged),
         unit_test_on_table(r15_a_merge_is_refused_when_a_file_that_it_forgot_is_restored),
         unit_test_on_table(a_restored_file_has_its_old_numbers_and_row_ids),
+        unit_test_on_table(an_equality_delete_is_not_restored_over_a_file_that_came_meanwhile),
         unit_test_on_table(r12_r13_a_delete_dangles_only_once_its_whole_scope_is_newer),
         unit_test_on_table(f12_dangling_is_judged_again_on_each_attempt),
         unit_test_on_table(r25_a_late_equality_delete_stops_only_groups_that_move_rows),
