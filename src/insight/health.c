@@ -50,8 +50,8 @@ static bool apply_rule(insight *out, const health_rule *rule, const table_survey
         .value = amount,
         .threshold = limit->threshold,
         .finding = rule->describe(survey, amount, limit->threshold, arena),
-        .remedy = rule->remedy,
-        .maintainable = !gain.obstacle && gain.kind != GAIN_ELSEWHERE,
+        .remedy = gain.by_hand ? gain.by_hand : rule->remedy,
+        .maintainable = !gain.obstacle && !gain.by_hand && gain.kind != GAIN_ELSEWHERE,
     };
     if (gain.obstacle)
         out->remedy = nv_arena_printf(arena, "Use another engine. neve leaves this alone: %s.", gain.obstacle);

@@ -5,6 +5,8 @@
 /* Work that touches less than a tenth of what a rule counts does not change the table's state. */
 enum { WORTHWHILE_DIVISOR = 10 };
 
+static const char UNREADABLE_FILES[] = "the table has files that are encrypted or not Parquet";
+
 static double ratio(int64_t part, int64_t whole)
 {
     return (double)part / (double)MAX(whole, 1);
@@ -13,7 +15,7 @@ static double ratio(int64_t part, int64_t whole)
 static health_gain gain_of(int64_t improved, int64_t total, const char *obstacle)
 {
     gain_kind kind = improved <= 0 ? GAIN_NONE : improved < total / WORTHWHILE_DIVISOR ? GAIN_SLIGHT : GAIN_REAL;
-    return (health_gain){kind, obstacle};
+    return (health_gain){kind, .obstacle = obstacle};
 }
 
 static health_gain gain_from_compaction(const table_survey *survey, int64_t improved, int64_t total)
@@ -128,6 +130,27 @@ static double delete_ratio(const table_survey *survey)
                ratio(measured->delete_records, measured->totals.records));
 }
 
+static health_gain gain_from_fewer_deletes(const table_survey *survey)
+{
+    const table_totals *totals = &survey->measured.totals;
+    health_gain applied =
+        gain_from_compaction(survey, survey->deletes.applied_to, MIN(totals->data_files, totals->delete_files));
+    health_gain rewritten = gain_of(survey->deletes.rewritten, totals->delete_files, survey->refusal);
+    health_gain obstructed = gain_of(survey->deletes.obstructed, totals->delete_files, UNREADABLE_FILES);
+    health_gain best = rewritten.kind > applied.kind ? rewritten : applied;
+    best = obstructed.kind > best.kind ? obstructed : best;
+    if (best.kind != GAIN_NONE)
+        return best;
+
+    /* `maintain` has found that they cost less to read than to rewrite. */
+    const char *by_hand = survey->deletes.unconverted > 0
+                              ? "To convert the equality deletes, which maintain does only with the table property "
+                                "neve.convert-equality-deletes, run neve rewrite-deletes."
+                              : "They cost less to read than to rewrite. To apply them all the same, run neve compact "
+                                "-o delete-file-threshold=1.";
+    return (health_gain){GAIN_SLIGHT, survey->refusal, by_hand};
+}
+
 static const char *describe_deletes(const table_survey *survey, double amount, double threshold, nv_arena *arena)
 {
     const table_totals *totals = &survey->measured.totals;
@@ -169,9 +192,8 @@ static health_gain gain_from_fresh_statistics(const table_survey *survey)
     const stats_staleness *statistics = &survey->statistics;
     int64_t records = survey->measured.totals.records;
     bool slight = statistics->records_behind <= records / WORTHWHILE_DIVISOR;
-    if (statistics->needs_scan && survey->measured.unreadable_files > 0 && !statistics->stale_partitions)
-        return (health_gain){slight ? GAIN_SLIGHT : GAIN_REAL, "some of the table's files are not plain Parquet"};
-    return (health_gain){slight ? GAIN_SLIGHT : GAIN_REAL, survey->refusal};
+    bool stuck = statistics->needs_scan && survey->measured.unreadable_files > 0 && !statistics->stale_partitions;
+    return (health_gain){slight ? GAIN_SLIGHT : GAIN_REAL, .obstacle = stuck ? UNREADABLE_FILES : survey->refusal};
 }
 
 static const char *describe_statistics(const table_survey *survey, double amount G_GNUC_UNUSED,
@@ -266,9 +288,9 @@ static const health_rule RULES[] = {
         .measure = delete_ratio,
         .limits = {{0.1, SEVERITY_WARNING}, {0.3, SEVERITY_HIGH}, {0.5, SEVERITY_CRITICAL}},
         .limit_count = 3,
-        .gain = gain_elsewhere,
+        .gain = gain_from_fewer_deletes,
         .describe = describe_deletes,
-        .remedy = "Run neve compact, or neve rewrite-deletes.",
+        .remedy = "Run neve maintain, which chooses between neve compact and neve rewrite-deletes.",
     },
     {
         .kind = "old_history",

@@ -14,6 +14,7 @@ typedef enum {
 typedef struct {
     gain_kind kind;
     const char *obstacle; /* why neve would leave it all the same, or NULL; then the remedy says why */
+    const char *by_hand;  /* the remedy, when it is a command that `maintain` would not run; or NULL */
 } health_gain;
 
 typedef struct {

@@ -74,7 +74,10 @@ static nv_status run_stats(operation_result *out, table_run *run, nv_arena *aren
 {
     stats_options options = run->request->stats;
     options.earlier = run->statistics;
-    return stats_run(out, run->context, run->metadata, &options, arena, err);
+    NV_TRY(stats_run(out, run->context, run->metadata, &options, arena, err));
+    if (run->compacts && run->context->dry_run && run->metadata->statistics_count > 0)
+        operation_note(out, "Statistics follow the snapshots that a rewrite adds, so this is decided again after it.");
+    return NV_OK;
 }
 
 static nv_status run_rollback(operation_result *out, table_run *run, nv_arena *arena, nv_error *err)

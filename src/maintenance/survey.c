@@ -3,6 +3,7 @@
 #include "maintenance/compact/plan.h"
 #include "maintenance/maintain.h"
 #include "maintenance/removal.h"
+#include "maintenance/rewrite_deletes/plan.h"
 
 static void survey_compaction(table_survey *out, const compact_plan *plan, const table_metadata *metadata,
                               nv_arena *arena)
@@ -26,8 +27,25 @@ static void survey_compaction(table_survey *out, const compact_plan *plan, const
         for (const compact_input *input = group->inputs; input < group->inputs + group->input_count; input++) {
             out->compaction.fullest_partition_files += input->partition == plan->measured.fullest_partition;
             out->compaction.oversized_files += input->file_size > plan->rules.max_file_size;
+            out->deletes.applied_to += input->burden != NULL;
         }
     }
+}
+
+static nv_status survey_deletes(table_survey *out, const table_io *io, const table_metadata *metadata,
+                                const rewrite_deletes_options *options, nv_error *err)
+{
+    if (out->measured.totals.delete_files == 0 || out->measured.duplicate_files > 0)
+        return NV_OK;
+    g_autoptr(nv_arena) scratch = nv_arena_new(io->runtime->budget);
+    delete_plan plan;
+    NV_TRY(delete_plan_build(&plan, io, metadata, options, scratch, err));
+    out->deletes.rewritten = (int64_t)plan.dangling_count;
+    for (size_t i = 0; i < plan.group_count; i++)
+        out->deletes.rewritten += (int64_t)plan.groups[i].delete_count + plan.groups[i].vectors;
+    out->deletes.unconverted = plan.unconverted_files;
+    out->deletes.obstructed = plan.obstructed_files + plan.far_reaching_files;
+    return NV_OK;
 }
 
 static nv_status survey_manifests(table_survey *out, const table_metadata *metadata, const manifest_list *list,
@@ -64,16 +82,20 @@ static nv_status survey_expiry(table_survey *out, const table_metadata *metadata
 nv_status survey_table(table_survey *out, const table_io *io, const table_metadata *metadata, nv_arena *arena,
                        nv_error *err)
 {
-    compact_options options = compact_options_default();
+    maintenance_request request = maintenance_request_default(MAINTAIN_STEPS);
+    bool converts;
+    NV_TRY(rewrite_deletes_converts(&converts, &request.rewrite_deletes, metadata, err));
+    request.compact.delete_remedy = converts ? REMEDY_MERGE_AND_CONVERT : REMEDY_MERGE;
     /* What a table needs does not depend on when it was last written. */
-    options.settle_time_ms = 0;
+    request.compact.settle_time_ms = request.rewrite_deletes.settle_time_ms = 0;
     compact_plan plan;
-    NV_TRY(compact_plan_build(&plan, io, metadata, &options, PLAN_TO_COUNT, arena, err));
+    NV_TRY(compact_plan_build(&plan, io, metadata, &request.compact, PLAN_TO_COUNT, arena, err));
     *out = (table_survey){.measured = plan.measured};
     nv_error refusal;
     if (operation_check_format(metadata, &refusal) != NV_OK)
         out->refusal = nv_arena_text(arena, refusal.message);
     survey_compaction(out, &plan, metadata, arena);
+    NV_TRY(survey_deletes(out, io, metadata, &request.rewrite_deletes, err));
     NV_TRY(survey_manifests(out, metadata, &plan.manifests, arena, err));
     out->statistics =
         stats_staleness_of(metadata, plan.measured.totals.data_files + plan.measured.totals.delete_files > 0);

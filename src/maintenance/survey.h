@@ -19,6 +19,13 @@ typedef struct {
     } compaction;
 
     struct {
+        int64_t applied_to;  /* data files with deletes among compaction's inputs */
+        int64_t rewritten;   /* delete files that `maintain` would merge, convert or drop */
+        int64_t unconverted; /* equality delete files that only `rewrite-deletes` would convert */
+        int64_t obstructed;  /* delete files that neve cannot rewrite */
+    } deletes;
+
+    struct {
         int64_t inputs;
         int64_t expected_outputs;
     } manifests;

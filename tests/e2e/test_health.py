@@ -2,8 +2,8 @@
 
 import pytest
 
-from support.java import delete_by_equality
-from support.lake import simple_rows
+from support import deletes
+from support.lake import bulky_rows, simple_rows
 from support.neve import CHECK_FAILED, OK
 from support.readers import untouched
 from support.tamper import age_history
@@ -30,7 +30,7 @@ def imaginary(lake, *commits: list[tuple[int, int]], name: str = "db.orders"):
 def test_metrics_match_the_manifests_and_no_data_file_is_opened(lake):
     table = lake.small_files()
     table.load().delete("id < 10")
-    delete_by_equality(table, 11)
+    deletes.delete_keys(table, [{"id": 11}])
     metadata = table.metadata
     expected = {
         "records": 50,
@@ -89,10 +89,37 @@ def test_delete_to_data_ratio(lake):
     table.register(*(table.write_file(f"{id_}.parquet", simple_rows([id_])) for id_ in range(10)))
     found = []
     for id_ in range(6):
-        delete_by_equality(table, id_)
+        deletes.delete_keys(table, [{"id": id_}])
         found.append(severity(table, "deletes"))
 
     assert found == [None, "warning", "warning", "high", "high", "critical"]
+
+
+def test_deletion_vectors_count_by_their_rows_and_maintain_repairs_a_v3_table(lake):
+    table = deletes.upgrade_to_v3(lake.small_files(commits=1))
+    deletes.delete_where(table, lambda row: row["id"] < 1)
+    report = table.neve("health").table
+    assert (report["measurements"]["deletion_vectors"], report["insights"]) == (1, [])
+    deletes.delete_where(table, lambda row: row["id"] < 4)
+    assert severity(table, "deletes") == "high"
+
+    table.neve("maintain")
+
+    assert insights(table) == {}
+
+
+def test_each_remedy_for_deletes_works(lake):
+    table = lake.create()
+    table.append(bulky_rows(range(5000)))
+    deletes.delete_keys(table, [{"id": 7}])
+    table.neve("maintain")
+
+    for command in ("rewrite-deletes", "compact"):
+        found = insights(table)["deletes"]
+        remedy = found["remedy"].removesuffix(".").partition("run neve ")[2].split()
+        assert (found["severity"], remedy[0]) == ("low", command)
+        assert table.neve(*remedy).outcome == "success"
+    assert "deletes" not in insights(table)
 
 
 @pytest.mark.parametrize(("largest", "expected"), [(10, None), (11, "warning"), (50, "warning"), (51, "critical")])

@@ -1,4 +1,4 @@
-/* Which delete files to rewrite, from one snapshot's manifests (R1). Changes nothing. Private to this folder. */
+/* Which delete files to rewrite, from one snapshot's manifests (R1). Changes nothing. */
 #pragma once
 
 #include "engine/deletes/write.h"

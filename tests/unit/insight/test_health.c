@@ -79,6 +79,7 @@ static void manifests_count_only_when_a_rewrite_would_merge_them(void **state G_
 static void deletes_count_by_files_or_by_records(void **state G_GNUC_UNUSED)
 {
     table_survey survey = files_of(NV_GB);
+    survey.deletes.applied_to = 20;
     survey.measured.totals.delete_files = 2;
     assert_insights(survey, "", HEALTH_HEALTHY);
     survey.measured.totals.delete_files = 3;
@@ -87,6 +88,53 @@ static void deletes_count_by_files_or_by_records(void **state G_GNUC_UNUSED)
     assert_insights(survey, "deletes:high", HEALTH_WARNING);
     survey.measured.delete_records = 501;
     assert_insights(survey, "deletes:critical", HEALTH_CRITICAL);
+}
+
+static void assert_remedy(table_survey survey, const char *words, bool maintainable)
+{
+    g_autoptr(nv_arena) arena = nv_arena_new(NULL);
+    insight found = health_assess(&survey, arena).insights[0];
+    assert_non_null(strstr(found.remedy, words));
+    assert_int_equal(found.maintainable, maintainable);
+}
+
+static void deletion_vectors_count_only_by_their_records(void **state G_GNUC_UNUSED)
+{
+    table_survey survey = files_of(NV_GB);
+    survey.deletes.applied_to = survey.measured.totals.delete_files = survey.measured.deletion_vectors = 20;
+    survey.measured.delete_records = 100;
+    assert_insights(survey, "", HEALTH_HEALTHY);
+    survey.measured.delete_records = 400;
+    assert_insights(survey, "deletes:high", HEALTH_WARNING);
+}
+
+static void the_remedy_for_deletes_is_the_command_that_would_act(void **state G_GNUC_UNUSED)
+{
+    table_survey survey = files_of(NV_GB);
+    survey.measured.totals.delete_files = 20;
+    assert_insights(survey, "deletes:low", HEALTH_HEALTHY);
+    assert_remedy(survey, "delete-file-threshold=1", false);
+    survey.deletes.unconverted = 20;
+    assert_remedy(survey, "run neve rewrite-deletes", false);
+    survey.deletes.obstructed = 20;
+    assert_insights(survey, "deletes:critical", HEALTH_CRITICAL);
+    assert_remedy(survey, "neve leaves this alone", false);
+    survey.deletes.rewritten = 20;
+    assert_remedy(survey, "Run neve maintain", true);
+}
+
+static void statistics_are_a_warning_once_a_tenth_of_the_records_have_changed(void **state G_GNUC_UNUSED)
+{
+    table_survey survey = files_of(NV_GB);
+    survey.statistics.sketched_columns = 3;
+    assert_insights(survey, "", HEALTH_HEALTHY);
+    survey.statistics = (stats_staleness){3, 3, .needs_scan = true, .commits_behind = 2, .records_behind = 100};
+    assert_insights(survey, "stale_statistics:low", HEALTH_HEALTHY);
+    survey.statistics.records_behind = 101;
+    assert_insights(survey, "stale_statistics:warning", HEALTH_WARNING);
+    assert_remedy(survey, "Run neve stats", true);
+    survey.measured.unreadable_files = 1;
+    assert_remedy(survey, "not Parquet", false);
 }
 
 static void skew_counts_only_when_the_fullest_partition_can_be_compacted(void **state G_GNUC_UNUSED)
@@ -132,6 +180,9 @@ int main(void)
         cmocka_unit_test(what_neve_leaves_alone_keeps_its_severity),
         cmocka_unit_test(manifests_count_only_when_a_rewrite_would_merge_them),
         cmocka_unit_test(deletes_count_by_files_or_by_records),
+        cmocka_unit_test(deletion_vectors_count_only_by_their_records),
+        cmocka_unit_test(the_remedy_for_deletes_is_the_command_that_would_act),
+        cmocka_unit_test(statistics_are_a_warning_once_a_tenth_of_the_records_have_changed),
         cmocka_unit_test(skew_counts_only_when_the_fullest_partition_can_be_compacted),
         cmocka_unit_test(history_is_critical_at_five_times_its_retention),
         cmocka_unit_test(a_file_listed_twice_is_named),
