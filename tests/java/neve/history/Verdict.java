@@ -12,6 +12,7 @@ import neve.table.Tally;
 import org.apache.iceberg.DataOperations;
 import org.apache.iceberg.FileContent;
 import org.apache.iceberg.FileScanTask;
+import org.apache.iceberg.Snapshot;
 import org.apache.iceberg.TableMetadata;
 import org.apache.iceberg.shaded.com.fasterxml.jackson.databind.JsonNode;
 
@@ -35,6 +36,8 @@ final class Verdict {
 
     private final Tally tally;
     private boolean hasRewritten;
+    /** neve's last compaction, unless it gave rows their first ids, which its inputs would not have. */
+    private Snapshot undoable;
 
     Verdict(Tally tally) {
         this.tally = tally;
@@ -64,7 +67,10 @@ final class Verdict {
         }
         boolean changed = !before.metadataFileLocation().equals(after.metadataFileLocation());
         if (result.status() == FAILED && name.equals("rollback")) {
+            boolean isPlain = undoable != null && undoable.snapshotId() == before.currentSnapshot().snapshotId()
+                    && before.snapshot(undoable.parentId()) != null && !words.contains("--snapshot");
             Check.that(!changed || rivalry != Rivalry.NONE, "a refused rollback changed the table");
+            Check.that(!isPlain || rivalry != Rivalry.NONE, "rollback refused to undo the very last commit");
             return;
         }
         Check.equal(result.status(), gaveWay ? CONFLICT : 0, "the exit status");
@@ -98,6 +104,8 @@ final class Verdict {
         String version = "v" + formatVersion + ": ";
         List<FileScanTask> removed = onlyIn(rewrite.before(), rewrite.after());
         List<FileScanTask> added = onlyIn(rewrite.after(), rewrite.before());
+        if (!removed.isEmpty() && removed.stream().allMatch(t -> formatVersion < 3 || t.file().firstRowId() != null))
+            undoable = rewrite.snapshot();
         tally.addIf(have(removed, FileContent.POSITION_DELETES), version + "applied position deletes");
         tally.addIf(have(removed, FileContent.EQUALITY_DELETES), version + "applied equality deletes");
         boolean addsDeletes = rewrite.snapshot().summary().containsKey("added-delete-files");
