@@ -5,6 +5,9 @@
 
 #include <math.h>
 
+/* Such files are few, and costly to rewrite for nothing, so each of their deletes is looked at. */
+#define LARGE_FILE (32 * NV_MB)
+
 bool delete_is_global(const data_file *deletes)
 {
     return deletes->content == CONTENT_EQUALITY_DELETES && partition_spec_is_unpartitioned(deletes->spec);
@@ -42,12 +45,15 @@ nv_status delete_load_read(delete_load *out, const table_io *io, const table_met
     delete_list all = delete_index_all(out->index);
     for (size_t i = 0; i < all.count; i++) {
         const data_file *file = &all.entries[i]->file;
+        out->any_unreadable |= !data_file_is_readable(file);
         if (data_file_only_target(file).data || delete_is_global(file) || rows_of_partition(out, file))
             continue;
         partition_key *key = nv_arena_make(arena, partition_key, 1);
         *key = (partition_key){file->spec, file->partition};
         g_hash_table_insert(out->partition_rows, key, nv_arena_make(arena, int64_t, 1));
     }
+    /* Whether an unreadable file is in the way must be told exactly. */
+    out->outline = out->any_unreadable ? NULL : delete_outline_new(out->index, arena);
     if (g_hash_table_size(out->partition_rows) == 0)
         return NV_OK;
     return scan_manifests(io, metadata, list, &(scan_options){.content = SCAN_DATA}, count_rows, out, err);
@@ -76,16 +82,15 @@ static int64_t whole(double amount)
 
 /* A position delete file that was committed before a data file hardly names it. That is no proof (R4), but estimates
  * go by it: else compaction would select its own outputs again (F6). */
-static double share_of(const delete_load *load, const manifest_entry *deletes, const manifest_entry *data)
+static bool predates(const manifest_entry *deletes, const manifest_entry *data)
 {
-    const data_file *own = &deletes->file;
-    if (data_file_only_target(own).data)
-        return 1;
-    if (own->content == CONTENT_POSITION_DELETES && deletes->file_sequence_number != NO_SEQUENCE_NUMBER &&
-        deletes->file_sequence_number < data->file_sequence_number)
-        return 0;
-    const int64_t *rows = delete_is_global(own) ? &load->table_rows : rows_of_partition(load, own);
-    return MIN((double)MAX(data->file.record_count, 1) / (double)MAX(*rows, 1), 1);
+    return deletes->file_sequence_number != NO_SEQUENCE_NUMBER &&
+           deletes->file_sequence_number < data->file_sequence_number;
+}
+
+static double share_of(const data_file *file, const int64_t *scope_rows)
+{
+    return scope_rows ? MIN((double)MAX(file->record_count, 1) / (double)MAX(*scope_rows, 1), 1) : 1;
 }
 
 delete_burden delete_burden_of(GPtrArray *deletes, const delete_load *load, const manifest_entry *data)
@@ -95,25 +100,37 @@ delete_burden delete_burden_of(GPtrArray *deletes, const delete_load *load, cons
     if (!load->index)
         return burden;
     g_ptr_array_set_size(deletes, 0);
-    delete_index_list(load->index, data, deletes);
+    burden.rough = load->outline && file->file_size < LARGE_FILE && data_file_is_readable(file);
+    if (burden.rough)
+        delete_outline_list(load->outline, data, deletes);
+    else
+        delete_index_list(load->index, data, deletes);
+    double of_partition = share_of(file, rows_of_partition(load, file));
+    double of_table = share_of(file, &load->table_rows);
     double rows = 0;
     double position_bytes = 0;
     double equality_bytes = 0;
     for (size_t i = 0; i < deletes->len; i++) {
-        const manifest_entry *each = deletes->pdata[i];
+        delete_run run = burden.rough ? *(const delete_run *)deletes->pdata[i] : delete_run_of(deletes->pdata[i]);
+        const manifest_entry *each = run.entry;
+        deletes->pdata[i] = (gpointer)each;
         const data_file *own = &each->file;
-        bool by_key = own->content == CONTENT_EQUALITY_DELETES;
-        double share = share_of(load, each, data);
-        burden.files += share > 0;
-        rows += share * (double)own->record_count;
-        *(by_key ? &equality_bytes : &position_bytes) += share * (double)data_file_content_size(own);
-        /* One key can match every row. */
-        burden.most_rows = nv_add_capped(burden.most_rows, by_key ? file->record_count : own->record_count);
-        if (by_key && burden.key_bytes == 0)
-            burden.key_bytes = key_bytes_of(file, own);
-        burden.unreadable |= !data_file_is_readable(own);
+        double share;
+        if (own->content == CONTENT_EQUALITY_DELETES) {
+            share = delete_is_global(own) ? of_table : of_partition;
+            equality_bytes += share * (double)run.bytes;
+            burden.most_rows = file->record_count; /* one key can match every row */
+            burden.key_bytes = burden.key_bytes > 0 ? burden.key_bytes : key_bytes_of(file, own);
+        } else {
+            share = data_file_only_target(own).data ? 1 : predates(each, data) ? 0 : of_partition;
+            position_bytes += share * (double)run.bytes;
+            burden.most_rows = nv_add_capped(burden.most_rows, own->record_count);
+        }
+        burden.files += share > 0 ? run.files : 0;
+        rows += share * (double)run.records;
+        burden.unreadable |= load->any_unreadable && !data_file_is_readable(own);
     }
-    burden.most_rows = MIN(burden.most_rows, MAX(file->record_count, 0));
+    burden.most_rows = CLAMP(burden.most_rows, 0, MAX(file->record_count, 0));
     burden.expected_rows = MIN(whole(rows), burden.most_rows);
     burden.position_bytes = whole(position_bytes);
     burden.equality_bytes = whole(ceil(equality_bytes));
@@ -138,5 +155,5 @@ int64_t delete_key_memory(const data_file *deletes)
 int64_t delete_memory_limit(const nv_budget *budget)
 {
     /* A task holds each set up to three times: to work with, serialised, and in its result. */
-    return budget ? (int64_t)(budget->limit / 16) : INT64_MAX;
+    return (int64_t)((budget ? budget->limit : SIZE_MAX) / 16);
 }

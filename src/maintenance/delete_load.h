@@ -3,12 +3,14 @@
  * that it may apply to would be sharper, but every compaction of some would then make the others look worse (F6). */
 #pragma once
 
-#include "iceberg/delete_index.h"
+#include "maintenance/delete_outline.h"
 
 typedef struct {
     delete_index *index;        /* NULL when there are no delete files */
+    delete_outline *outline;    /* NULL unless there are very many */
     GHashTable *partition_rows; /* by partition_key, for partitions with delete files that data files share */
     int64_t table_rows;
+    bool any_unreadable;
 } delete_load;
 
 /* Takes a pass over the data manifests only if there are such partitions. `*out` lives as long as `arena`. */
@@ -29,9 +31,11 @@ typedef struct {
     int64_t equality_bytes;
     int64_t key_bytes; /* of its own columns, that equality deletes match on */
     bool unreadable;   /* one of the delete files is */
+    bool rough;        /* taken from the outline, without regard to bounds */
 } delete_burden;
 
-/* Also replaces the content of `deletes` with the file's, as delete_index_list gives them. */
+/* Also replaces the content of `deletes` with the file's, as delete_index_list gives them. A rough burden lists only
+ * the newest of each run of equality deletes. */
 delete_burden delete_burden_of(GPtrArray *deletes, const delete_load *load, const manifest_entry *data);
 /* The most that the set of the file's deleted rows takes. */
 int64_t delete_burden_memory(const delete_burden *burden, int64_t record_count);

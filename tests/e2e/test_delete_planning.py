@@ -152,6 +152,23 @@ def test_a_delete_file_that_contradicts_one_group_commits_no_other_that_it_cover
     assert wrong.path.name in result.reason
 
 
+@pytest.mark.parametrize("command", ["compact", "rewrite-deletes"])
+def test_each_of_very_many_equality_deletes_is_applied(lake, command):
+    """R4: so many are only outlined for planning. Ids below 300 are written again between the two batches."""
+    table = lake.create()
+    append(table, simple_rows(range(1000)))
+    for ids in (range(520), range(100, 103)):
+        with row_delta(table) as delta:
+            for id_ in ids:
+                delta.delete_keys([{"id": id_}], ["id"])
+            delta.append(simple_rows(range(300) if len(ids) > 3 else [1000]))
+
+    table.neve(command, "--verify")
+
+    assert EQUALITY_DELETES not in {entry.content for entry in table.metadata.delete_files()}
+    assert_ids(table, [*range(100), *range(103, 300), *range(520, 1001)], DUCKDB)
+
+
 def test_only_the_overtaken_group_is_written_again(lake, shim):
     """F2, R1."""
     table = lake.small_files(partitioned=True)
@@ -235,6 +252,16 @@ def test_maintain_rewrites_data_or_deletes_as_costs_less_and_plan_says_which(lak
     assert rows_by_region(table) == {"east": 2000, "north": 1405, "west": 2000}
     assert sorted(entry.file["record_count"] for entry in table.metadata.delete_files()) == [1, 5]
     assert_settled(table, "maintain")
+
+
+def test_plan_says_when_deletes_go_with_files_that_are_compacted_anyway(lake):
+    table = lake.small_files()
+    delete_keys(table, [{"id": 1}])
+
+    plan = table.neve("plan", "-o", "convert-equality-deletes=true")
+
+    assert choices(plan) == {"": "compact"}
+    assert plan.operations["rewrite-deletes"]["outcome"] == "skipped"
 
 
 @pytest.mark.parametrize("given_by", ["option", "property"])

@@ -83,7 +83,10 @@ static void shelve(search *self, shelf *home, compact_input input, const manifes
     input.path = owner->purpose == PLAN_TO_RUN ? nv_arena_text(owner->arena, entry->file.path) : NULL;
     if (input.burden) {
         input.burden = memcpy(nv_arena_make(owner->arena, delete_burden, 1), input.burden, sizeof *input.burden);
-        delete_selection_add(owner->plan->needed_deletes, entry);
+        manifest_entry known = *entry;
+        if (input.burden->rough)
+            known.file.metrics = (file_metrics){0};
+        delete_selection_add(owner->plan->needed_deletes, &known);
     }
     if (home->spreads)
         spread_add_file(home->spreads, owner->target, &entry->file);

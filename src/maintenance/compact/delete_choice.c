@@ -6,6 +6,7 @@
 enum { BYTES_PER_POSITION = 2 };
 
 typedef struct {
+    size_t files;
     double data;
     double dead;
     double positions;
@@ -18,6 +19,7 @@ typedef struct {
 static void count_input(byte_counts *sum, const compact_input *input, const binpack_rules *rules)
 {
     const delete_burden *burden = input->burden;
+    sum->files++;
     sum->data += (double)input->file_size;
     sum->dead += (double)input->file_size - (double)compact_input_live_size(input);
     sum->positions += (double)burden->position_bytes;
@@ -42,9 +44,8 @@ static delete_choice weigh(const byte_counts *sum, const compact_options *option
     delete_choice choice = {
         .data_cost = capped(2 * sum->data - sum->dead + sum->positions + sum->equality + sum->keys),
         .delete_cost = capped(now + scans * each_scan),
-        .needs_conversion = stuck,
     };
-    choice.rewrites_data = choice.data_cost < choice.delete_cost;
+    choice.verdict = choice.data_cost < choice.delete_cost ? VERDICT_DATA : stuck ? VERDICT_KEEP : VERDICT_DELETES;
     return choice;
 }
 
@@ -89,11 +90,12 @@ void planner_weigh_deletes(planner *self, shelf *home)
         if (!taken[i] && can_shed_deletes(&home->inputs[i]))
             count_input(&sum, &home->inputs[i], &self->plan->rules);
     }
-    if (!sum.crowded)
+    bool anyway = sum.files == 0;
+    if (!anyway && !sum.crowded)
         return;
-    delete_choice choice = weigh(&sum, self->options);
+    delete_choice choice = anyway ? (delete_choice){.verdict = VERDICT_DATA_ANYWAY} : weigh(&sum, self->options);
     choice.partition = home->partition;
-    for (size_t i = 0; choice.rewrites_data && i < home->input_count; i++)
+    for (size_t i = 0; choice.verdict == VERDICT_DATA && i < home->input_count; i++)
         home->inputs[i].due |= can_shed_deletes(&home->inputs[i]);
     if (!settling_is_fresh(&self->plan->settling, &home->partition->key))
         *NV_ARENA_PUSH(self->arena, self->plan->choices, self->plan->choice_count) = choice;

@@ -27,7 +27,7 @@ static bool determines(transform from, transform to, const field_type *source)
 
 static value coarsen(value old, transform from, transform to, const field_type *source)
 {
-    if (old.kind == VALUE_NULL || (is_period(from.kind) && from.kind == to.kind))
+    if (old.kind == VALUE_NULL || (from.kind == to.kind && from.parameter == to.parameter))
         return old;
     switch (from.kind) {
     case TRANSFORM_BUCKET: return value_of_integer(old.integer % to.parameter);
@@ -38,13 +38,21 @@ static value coarsen(value old, transform from, transform to, const field_type *
     }
 }
 
+/* Truncation wraps around at the very bottom of an integer's range, and the result then stands for nothing else. */
+static bool has_wrapped(value old, transform from, transform to)
+{
+    return from.kind == TRANSFORM_TRUNCATE && from.parameter != to.parameter && old.kind == VALUE_INTEGER &&
+           old.integer % from.parameter != 0;
+}
+
 static bool derive_field(value *out, const partition_key *from, const partition_field *field)
 {
     if (field->transform.kind == TRANSFORM_VOID)
         return true;
     for (size_t i = 0; field->source && i < from->spec->field_count; i++) {
         const partition_field *old = &from->spec->fields[i];
-        if (old->source_id == field->source_id && determines(old->transform, field->transform, &field->source->type)) {
+        if (old->source_id == field->source_id && determines(old->transform, field->transform, &field->source->type) &&
+            !has_wrapped(from->tuple[i], old->transform, field->transform)) {
             *out = coarsen(from->tuple[i], old->transform, field->transform, &field->source->type);
             return true;
         }

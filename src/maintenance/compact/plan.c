@@ -34,9 +34,12 @@ int64_t compact_group_moved_files(const compact_group *group)
 int64_t compact_group_expected_outputs(const compact_group *group, const binpack_rules *rules)
 {
     int64_t size = 0;
-    for (size_t i = 0; i < group->input_count; i++)
+    int64_t rows = 0;
+    for (size_t i = 0; i < group->input_count; i++) {
         size = nv_add_capped(size, compact_input_live_size(&group->inputs[i]));
-    int64_t partitions = group->most_partitions == INT64_MAX ? 1 : group->most_partitions;
+        rows = nv_add_capped(rows, group->inputs[i].record_count);
+    }
+    int64_t partitions = group->most_partitions == INT64_MAX ? 1 : MIN(group->most_partitions, rows);
     int64_t by_size = binpack_expected_outputs(rules, size);
     return MAX(by_size, partitions);
 }

@@ -43,13 +43,20 @@ typedef struct {
     int64_t most_partitions; /* that the rows may go to; INT64_MAX when that cannot be told */
 } compact_group;
 
+typedef enum {
+    VERDICT_DATA_ANYWAY, /* the files with deletes are rewritten in any case, so nothing was weighed */
+    VERDICT_DATA,
+    VERDICT_DELETES,
+    VERDICT_KEEP, /* as VERDICT_DELETES, but converting equality deletes is not enabled */
+    VERDICT_COUNT,
+} delete_verdict;
+
 /* The two ways to deal with one partition's deletes, in bytes read and written. */
 typedef struct {
     const measured_partition *partition;
     int64_t data_cost;
     int64_t delete_cost;
-    bool rewrites_data;
-    bool needs_conversion; /* which is not enabled, so the other way is to keep its equality deletes */
+    delete_verdict verdict;
 } delete_choice;
 
 typedef struct {

@@ -11,35 +11,37 @@ static const char *name_of(const delete_choice *choice, nv_arena *arena)
     return key->spec->field_count > 0 ? partition_path(key->spec, key->tuple, arena) : "the table";
 }
 
-/* "compact", "rewrite-deletes" or "keep" */
-static const char *remedy_of(const delete_choice *choice)
-{
-    if (choice->rewrites_data)
-        return "compact";
-    return choice->needs_conversion ? "keep" : "rewrite-deletes";
-}
+static const struct {
+    const char *choice;
+    const char *reason;
+} VERDICTS[VERDICT_COUNT] = {
+    [VERDICT_DATA_ANYWAY] = {"compact", "the deletes are applied, since those files need compaction in any case"},
+    [VERDICT_DATA] = {"compact", "rewriting the data costs less than living with the deletes"},
+    [VERDICT_DELETES] = {"rewrite-deletes", "rewriting the deletes costs less than rewriting the data"},
+    [VERDICT_KEEP] = {"keep", "keeping the equality deletes costs less than rewriting the data"},
+};
 
-static void note_choices(operation_result *out, const compact_plan *plan, const char *remedy, const char *verdict,
-                         nv_arena *arena)
+static void note_choices(operation_result *out, const compact_plan *plan, delete_verdict verdict, nv_arena *arena)
 {
     g_autoptr(GString) names = g_string_new(NULL);
     int64_t count = 0;
-    double chosen = 0;
-    double other = 0;
+    int64_t chosen = 0;
+    int64_t other = 0;
     for (const delete_choice *choice = plan->choices; choice < plan->choices + plan->choice_count; choice++) {
-        if (strcmp(remedy_of(choice), remedy) != 0)
+        if (choice->verdict != verdict)
             continue;
         if (count++ < MOST_NAMED_PARTITIONS)
             g_string_append_printf(names, "%s%s", names->len ? ", " : "", name_of(choice, arena));
-        chosen += (double)MIN(choice->data_cost, choice->delete_cost);
-        other += (double)MAX(choice->data_cost, choice->delete_cost);
+        chosen = nv_add_capped(chosen, MIN(choice->data_cost, choice->delete_cost));
+        other = nv_add_capped(other, MAX(choice->data_cost, choice->delete_cost));
     }
     if (count > MOST_NAMED_PARTITIONS)
         g_string_append_printf(names, " and %s more", nv_format_count(count - MOST_NAMED_PARTITIONS).text);
-    if (count > 0)
-        operation_note(out, "For %s, %s: about %s of reads and writes against %s.", names->str, verdict,
-                       nv_format_size((int64_t)MIN(chosen, 0x1p62)).text,
-                       nv_format_size((int64_t)MIN(other, 0x1p62)).text);
+    if (count > 0 && verdict == VERDICT_DATA_ANYWAY)
+        operation_note(out, "For %s, %s.", names->str, VERDICTS[verdict].reason);
+    else if (count > 0)
+        operation_note(out, "For %s, %s: about %s of reads and writes against %s.", names->str,
+                       VERDICTS[verdict].reason, nv_format_size(chosen).text, nv_format_size(other).text);
 }
 
 void report_decisions(operation_result *out, const compact_plan *plan, const compact_options *options, nv_arena *arena)
@@ -50,17 +52,17 @@ void report_decisions(operation_result *out, const compact_plan *plan, const com
         operation_count(out, "settling_partitions", plan->settling_partitions);
     if (plan->choice_count == 0)
         return;
-    note_choices(out, plan, "compact", "rewriting the data costs less than living with the deletes", arena);
-    note_choices(out, plan, "rewrite-deletes", "rewriting the deletes costs less than rewriting the data", arena);
-    note_choices(out, plan, "keep", "keeping the equality deletes costs less than rewriting the data", arena);
+    for (delete_verdict verdict = 0; verdict < VERDICT_COUNT; verdict++)
+        note_choices(out, plan, verdict, arena);
     json_t *choices = json_array();
     for (size_t i = 0; i < MIN(plan->choice_count, MOST_LISTED_CHOICES); i++) {
         const delete_choice *choice = &plan->choices[i];
         const partition_key *key = &choice->partition->key;
-        json_array_append_new(choices, json_pack("{si ss ss sI sI}", "spec_id", key->spec->id, "partition",
-                                                 partition_path(key->spec, key->tuple, arena), "choice",
-                                                 remedy_of(choice), "data_cost", (json_int_t)choice->data_cost,
-                                                 "delete_cost", (json_int_t)choice->delete_cost));
+        json_array_append_new(choices,
+                              json_pack("{si ss ss sI sI}", "spec_id", key->spec->id, "partition",
+                                        partition_path(key->spec, key->tuple, arena), "choice",
+                                        VERDICTS[choice->verdict].choice, "data_cost", (json_int_t)choice->data_cost,
+                                        "delete_cost", (json_int_t)choice->delete_cost));
     }
     json_object_set_new(out->details, "delete_choices", choices);
 }

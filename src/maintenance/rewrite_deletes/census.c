@@ -31,16 +31,18 @@ static delete_site *need_site(counter *self, const data_file *file)
     return site;
 }
 
-static void note_delete(covered_file *file, delete_site *site, const manifest_entry *deletes)
+static void note_delete(covered_file *file, delete_site *site, const manifest_entry *deletes,
+                        const delete_burden *burden)
 {
     const data_file *own = &deletes->file;
+    bool readable = !burden->unreadable || data_file_is_readable(own);
     if (own->content == CONTENT_EQUALITY_DELETES)
-        *(delete_is_global(own) ? &file->global_keys : &file->local_keys) |= data_file_is_readable(own);
+        *(delete_is_global(own) ? &file->global_keys : &file->local_keys) |= readable;
     else if (data_file_is_deletion_vector(own))
         file->vector = deletes;
     else
         file->position_files++;
-    site->unreadable_positions |= own->content == CONTENT_POSITION_DELETES && !data_file_is_readable(own);
+    site->unreadable_positions |= own->content == CONTENT_POSITION_DELETES && !readable;
 }
 
 static void note_position_file(counter *self, delete_site *site, const covered_file *file, const manifest_entry *entry)
@@ -64,7 +66,7 @@ static void add_covered_file(counter *self, const manifest_entry *entry, const d
     file.input.path = nv_arena_text(self->arena, file.input.path);
     file.input.partition = site->key.tuple;
     for (size_t i = 0; i < self->deletes->len; i++)
-        note_delete(&file, site, self->deletes->pdata[i]);
+        note_delete(&file, site, self->deletes->pdata[i], burden);
     for (size_t i = 0; i < self->deletes->len; i++) {
         const manifest_entry *deletes = self->deletes->pdata[i];
         if (deletes->file.content == CONTENT_POSITION_DELETES && !data_file_is_deletion_vector(&deletes->file))

@@ -26,12 +26,15 @@ static const char *describe_obstacles(const delete_plan *plan, nv_arena *arena)
                            nv_format_counted(plan->obstructed_files, "delete file").text);
 }
 
-static nv_status explain_idle(operation_result *out, const delete_plan *plan, nv_arena *arena, nv_error *err)
+static nv_status explain_idle(operation_result *out, const delete_plan *plan, const rewrite_deletes_options *options,
+                              nv_arena *arena, nv_error *err)
 {
     if (plan->census.site_count == 0)
         return operation_conclude(out, OUTCOME_SKIPPED, "the table has no delete files");
     if (plan->obstructed_files > 0)
         return nv_fail(err, NV_REFUSED, "left alone %s", describe_obstacles(plan, arena));
+    if (options->compacted_paths && out->note_count == 0)
+        return operation_conclude(out, OUTCOME_SKIPPED, "compaction would leave no delete files worth rewriting");
     if (out->note_count > 0)
         return operation_conclude(out, OUTCOME_SKIPPED, "no delete file can be rewritten in this run");
     if (plan->form == DELETES_AS_VECTORS)
@@ -162,7 +165,7 @@ nv_status rewrite_deletes_run(operation_result *out, const operation_context *co
     NV_TRY(delete_plan_build(&plan, context->io, metadata, options, arena, err));
     note_left_alone(out, &plan, arena);
     if (plan.group_count == 0 && plan.dangling_count == 0)
-        return explain_idle(out, &plan, arena, err);
+        return explain_idle(out, &plan, options, arena, err);
     if (plan.obstructed_files > 0)
         operation_note(out, "Left alone %s.", describe_obstacles(&plan, arena));
     if (context->dry_run)
