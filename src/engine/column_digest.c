@@ -56,8 +56,8 @@ static nv_status stream_open(entry_stream *stream, const scanned_file *file, con
 
 nv_status column_digest_open(column_digest **out, const scanned_file *file, const schema_field *field, nv_error *err)
 {
-    size_t most_levels = 0;
-    for (const schema_field *step = field; step; step = step->parent)
+    size_t most_levels = 2;
+    for (const schema_field *step = field->parent; step; step = step->parent)
         most_levels += 2;
     const nv_runtime *runtime = file->environment.runtime;
     column_digest *self = *out = g_malloc0(sizeof *self + most_levels * sizeof(nv_hash128));
