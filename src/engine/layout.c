@@ -1,7 +1,6 @@
 #include "engine/layout.h"
 
 #include "base/units.h"
-#include "engine/stored_schema.h"
 #include "iceberg/properties.h"
 #include "iceberg/reserved_fields.h"
 
@@ -168,11 +167,11 @@ static nv_status describe_file(file_layout *layout, nv_arena *arena, nv_error *e
 nv_status file_layout_build(const file_layout **out, const output_settings *output, size_t memory, nv_arena *arena,
                             nv_error *err)
 {
-    return file_layout_build_shredded(out, output, NULL, memory, arena, err);
+    return file_layout_build_with(out, output, NULL, memory, arena, err);
 }
 
-nv_status file_layout_build_shredded(const file_layout **out, const output_settings *output, GHashTable *shreddings,
-                                     size_t memory, nv_arena *arena, nv_error *err)
+nv_status file_layout_build_with(const file_layout **out, const output_settings *output, const stored_choices *choices,
+                                 size_t memory, nv_arena *arena, nv_error *err)
 {
     const json_t *properties = output->properties;
     const char *format = property_text(properties, "write.format.default", "parquet");
@@ -184,7 +183,7 @@ nv_status file_layout_build_shredded(const file_layout **out, const output_setti
     file_layout *layout = nv_arena_make(arena, file_layout, 1);
     layout->output = output;
     layout->row = row_type_of(output, arena);
-    NV_TRY(stored_schema_build(&layout->schema, &layout->row, shreddings, arena, err));
+    NV_TRY(stored_schema_build(&layout->schema, &layout->row, choices, arena, err));
     NV_TRY(name_mapping_from_properties(&layout->mapping, properties, arena, err));
 
     parquet_column_options shared = {0};

@@ -1,6 +1,7 @@
 /* The Parquet form of a table's schema and write properties. */
 #pragma once
 
+#include "engine/stored_schema.h"
 #include "engine/task.h"
 #include "formats/parquet/file_writer.h"
 #include "iceberg/metrics_mode.h"
@@ -27,8 +28,8 @@ typedef struct {
  * `arena` and `output`. */
 NV_MUST_USE nv_status file_layout_build(const file_layout **out, const output_settings *output, size_t memory,
                                         nv_arena *arena, nv_error *err);
-/* The same, with variants shredded; see stored_schema_build. */
-NV_MUST_USE nv_status file_layout_build_shredded(const file_layout **out, const output_settings *output,
-                                                 GHashTable *shreddings, size_t memory, nv_arena *arena, nv_error *err);
+NV_MUST_USE nv_status file_layout_build_with(const file_layout **out, const output_settings *output,
+                                             const stored_choices *choices, size_t memory, nv_arena *arena,
+                                             nv_error *err);
 /* The memory with which nothing has to shrink, when `input_size` bytes are rewritten. */
 size_t file_layout_memory(const file_layout *layout, int64_t input_size);

@@ -52,20 +52,26 @@ static bool stored_type_of(parquet_type *out, const field_type *type, nv_arena *
     }
 }
 
-static void build_variant(parquet_node *group, GHashTable *shreddings, nv_arena *arena)
+static void build_variant(parquet_node *group, const stored_choices *choices, nv_arena *arena)
 {
     const parquet_node *shredded =
-        shreddings ? g_hash_table_lookup(shreddings, GINT_TO_POINTER(group->field_id)) : NULL;
+        choices ? g_hash_table_lookup(choices->shreddings, GINT_TO_POINTER(group->field_id)) : NULL;
     parquet_node parts[] = {{.name = SHREDDED_METADATA, .type.physical = PARQUET_BYTE_ARRAY},
                             {.name = SHREDDED_VALUE, .type.physical = PARQUET_BYTE_ARRAY}};
     shredding_copy(group, shredded ? shredded : &(parquet_node){.children = parts, .child_count = 2}, arena);
 }
 
+static bool may_omit(const schema_field *field, const stored_choices *choices)
+{
+    return field->type.kind == TYPE_UNKNOWN ||
+           (choices && g_hash_table_contains(choices->omitted, GINT_TO_POINTER(field->id)));
+}
+
 /* A field of type `unknown` is not stored (R21), unless what holds it needs a column to keep its own shape. */
-static bool stores_unknown(const field_type *holder)
+static bool needs_every_member(const field_type *holder, const stored_choices *choices)
 {
     for (size_t i = 0; holder->kind == TYPE_STRUCT && i < holder->field_count; i++) {
-        if (holder->fields[i].type.kind != TYPE_UNKNOWN)
+        if (!may_omit(&holder->fields[i], choices))
             return false;
     }
     return true;
@@ -80,15 +86,15 @@ static nv_status fail_unwritable(const schema_field *field, nv_error *err)
                    type_name(&field->type).text, detail);
 }
 
-static nv_status build_children(parquet_node *group, const field_type *holder, GHashTable *shreddings, nv_arena *arena,
-                                nv_error *err)
+static nv_status build_children(parquet_node *group, const field_type *holder, const stored_choices *choices,
+                                nv_arena *arena, nv_error *err)
 {
     g_autoptr(json_t) names = json_object();
-    bool with_unknown = stores_unknown(holder);
+    bool needs_all = needs_every_member(holder, choices);
     group->children = nv_arena_make(arena, parquet_node, holder->field_count);
     for (size_t i = 0; i < holder->field_count; i++) {
         const schema_field *field = &holder->fields[i];
-        if (field->type.kind == TYPE_UNKNOWN && !with_unknown)
+        if (!needs_all && may_omit(field, choices))
             continue;
         parquet_node *node = &group->children[group->child_count++];
         /* Java and PyIceberg store the same names in Parquet as in Avro. */
@@ -106,19 +112,19 @@ static nv_status build_children(parquet_node *group, const field_type *holder, G
                                    .type.physical = PARQUET_GROUP};
         }
         if (field->type.kind == TYPE_VARIANT)
-            build_variant(node, shreddings, arena);
+            build_variant(node, choices, arena);
         else if (type_is_nested(&field->type))
-            NV_TRY(build_children(node, &field->type, shreddings, arena, err));
+            NV_TRY(build_children(node, &field->type, choices, arena, err));
     }
     return NV_OK;
 }
 
-nv_status stored_schema_build(parquet_schema *out, const field_type *row, GHashTable *shreddings, nv_arena *arena,
-                              nv_error *err)
+nv_status stored_schema_build(parquet_schema *out, const field_type *row, const stored_choices *choices,
+                              nv_arena *arena, nv_error *err)
 {
     out->root = nv_arena_make(arena, parquet_node, 1);
     *out->root = (parquet_node){.name = "table", .type.physical = PARQUET_GROUP};
-    NV_TRY(build_children(out->root, row, shreddings, arena, err));
+    NV_TRY(build_children(out->root, row, choices, arena, err));
     return parquet_schema_link(out, arena, err);
 }
 

@@ -4,10 +4,15 @@
 #include "formats/parquet/schema.h"
 #include "iceberg/type.h"
 
-/* `row` is a struct. The children of a struct's node are in the order of its fields, without those of type `unknown`.
- * A variant has its metadata first. It is not shredded, unless `shreddings`, which may be NULL, maps its field id to a
- * parquet_node whose children it is to have. */
-NV_MUST_USE nv_status stored_schema_build(parquet_schema *out, const field_type *row, GHashTable *shreddings,
+/* What a table's schema leaves open. Both tables go by field id. */
+typedef struct {
+    GHashTable *shreddings; /* for a variant, a parquet_node whose children it is to have */
+    GHashTable *omitted;    /* members of structs that need not be stored, like those of type `unknown` */
+} stored_choices;
+
+/* `row` is a struct. The children of a struct's node are in the order of its fields, and a variant has its metadata
+ * first. With NULL for `choices`, no variant is shredded. */
+NV_MUST_USE nv_status stored_schema_build(parquet_schema *out, const field_type *row, const stored_choices *choices,
                                           nv_arena *arena, nv_error *err);
 /* The field that a child of a struct's node stores, searching from `first` on. */
 const schema_field *stored_member(const schema_field *first, const parquet_node *child);
