@@ -123,6 +123,18 @@ def test_a_manifest_rewrite_is_undone_beside_a_later_append(lake):
     assert_ids(table, [*range(30), 100])
 
 
+def test_sparks_rewrites_are_undone_too(lake):
+    """Its outputs here take a new sequence number, and it leaves the applied equality delete in the table."""
+    table = lake.small_files(commits=3)
+    delete_keys(table, [{"id": 2}])
+    options = "map('rewrite-all', 'true', 'use-starting-sequence-number', 'false')"
+
+    for call in ("rewrite_manifests('$table')", f"rewrite_data_files(table => '$table', options => {options})"):
+        with restoring(table):
+            table.sql(f"CALL system.{call}")
+            roll_back(table, "--verify")
+
+
 def test_a_manifest_rewrite_whose_manifest_has_changed_since_stays(lake):
     table = lake.small_files(commits=3)
     table.neve("rewrite-manifests")

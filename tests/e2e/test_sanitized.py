@@ -43,6 +43,7 @@ def test_every_command_on_every_type_with_many_threads(lake):
         threaded.text("maintain", table.name, *MAINTAIN_ALL)
         threaded.text("compact", table.name, "--where", "id > 5 and label <> 'A'", "--target-size", "8KB")
         threaded.text("events")
+    threaded.text("rollback", table.name, "--verify")
 
     assert threaded("verify", "--deep").table["ok"]
 

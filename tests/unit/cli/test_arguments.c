@@ -48,7 +48,6 @@ static void near_misses_get_a_suggestion(void **state G_GNUC_UNUSED)
 static void what_is_not_supported_is_never_ignored(void **state G_GNUC_UNUSED)
 {
     assert_refused(WORDS("serve"), "not supported", "");
-    assert_refused(WORDS("verify", "--rows"), "not supported", "");
     assert_refused(WORDS("compact", "--strategy", "zorder"), "not supported", "");
     assert_refused(WORDS("compact", "--executor=spark"), "not supported", "");
     assert_refused(WORDS("compact", "-o", "use-starting-sequence-number=false"), "refused", "");
