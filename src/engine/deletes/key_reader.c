@@ -144,6 +144,13 @@ static key_list hash_word_cells(key_reader *reader, nv_bytes *cells, size_t coun
     return (key_list){count, reader->hashes, cells};
 }
 
+static key_list hash_single_cells(key_reader *reader, size_t count)
+{
+    const key_column *column = &reader->columns[0];
+    bool is_word = column->width > 0 && column->width <= 8;
+    return is_word ? hash_word_cells(reader, column->cells, count) : hash_bytes(reader, column->cells, count);
+}
+
 static inline void hash_words(uint64_t *restrict hashes, const uint8_t *words, const uint32_t *indices, size_t count,
                               size_t width)
 {
@@ -160,8 +167,7 @@ static key_list take_single_keys(key_reader *reader, parquet_batch *from, size_t
     size_t width = column->width;
     if (from->values.count < from->entry_count || (width != 4 && width != 8) || is_floating(column)) {
         take_cells(column, from, count);
-        return width == 0 || width > 8 ? hash_bytes(reader, column->cells, count)
-                                       : hash_word_cells(reader, column->cells, count);
+        return hash_single_cells(reader, count);
     }
     const uint8_t *words = from->indices ? from->dictionary->values.data : from->values.data;
     if (width == 8)
@@ -241,10 +247,9 @@ static nv_status judge_dictionary(key_reader *reader, const key_table *table, ui
         for (size_t i = key_table_match(table, &keys, level, scratch); i-- > 0;)
             reader->verdicts.data[first + scratch[i]] = true;
     }
-    if (column->node->definition_level > 0) {
-        key_list null = take_single_keys(reader, &(parquet_batch){1, .definitions = (uint8_t[]){0}}, 1);
-        reader->null_matches = key_table_match(table, &null, level, scratch) > 0;
-    }
+    column->cells[0] = nv_bytes_of("", 0);
+    key_list null = hash_single_cells(reader, 1);
+    reader->null_matches = key_table_match(table, &null, level, scratch) > 0;
     reader->judged_dictionary = column_scan_dictionary_id(column->scan);
     return NV_OK;
 }
