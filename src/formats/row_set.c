@@ -174,6 +174,13 @@ nv_status row_set_subtract(row_set *set, const row_set *other, nv_error *err)
     return settle_charge(set, err);
 }
 
+nv_status row_set_difference(row_set **out, const row_set *set, const row_set *other, nv_budget *budget, nv_error *err)
+{
+    *out = row_set_new(budget);
+    NV_TRY(row_set_unite(*out, set, err));
+    return row_set_subtract(*out, other, err);
+}
+
 int64_t row_set_count(const row_set *set)
 {
     int64_t count = 0;

@@ -15,6 +15,9 @@ NV_MUST_USE nv_status row_set_add(row_set *set, const int64_t *positions, size_t
 NV_MUST_USE nv_status row_set_add_range(row_set *set, int64_t first, int64_t count, nv_error *err);
 NV_MUST_USE nv_status row_set_unite(row_set *set, const row_set *other, nv_error *err);
 NV_MUST_USE nv_status row_set_subtract(row_set *set, const row_set *other, nv_error *err);
+/* A new set with the positions of `set` that `other` lacks. It is the caller's, also after a failure. */
+NV_MUST_USE nv_status row_set_difference(row_set **out, const row_set *set, const row_set *other, nv_budget *budget,
+                                         nv_error *err);
 
 int64_t row_set_count(const row_set *set);
 /* How many of its positions are below `position`. */

@@ -6,9 +6,12 @@ from dataclasses import replace
 import pytest
 
 from support.audit import preserved
+from support.deletes import delete_where, upgrade_to_v3
 from support.every_type import every_type_rows, every_type_schema
 from support.lake import MAINTAIN_ALL
 from support.neve import CHECK_FAILED, FAILED, OK, ROOT, Neve
+from support.readers import assert_ids, read_duckdb
+from support.shim import BEFORE_SWAP
 from support.tamper import DAMAGE, FILES
 
 # No status of neve's own, so that a report cannot pass for an expected failure.
@@ -46,6 +49,24 @@ def test_every_command_on_every_type_with_many_threads(lake):
     threaded.text("rollback", table.name, "--verify")
 
     assert threaded("verify", "--deep").table["ok"]
+
+
+@pytest.mark.parametrize("version", [2, 3])
+def test_deletes_carried_over_for_several_groups_at_once(lake, shim, version):
+    table = lake.small_files(commits=2, partitioned=True)
+    if version == 3:
+        upgrade_to_v3(table)
+    delete_where(table, lambda row: row["id"] % 10 == 0)
+    # The shim is loaded before the sanitizer's runtime.
+    preloadable = lake.neve.with_environment(ASAN_OPTIONS=f"{ON_REPORT}:verify_asan_link_order=0")
+
+    with shim.paused(preloadable, BEFORE_SWAP, "compact", table.name, "--rewrite-all", "--threads", "4") as compaction:
+        delete_where(table, lambda row: row["id"] % 10 == 1)
+        assert compaction.advance()
+        delete_where(table, lambda row: row["id"] % 10 == 2)
+        assert compaction.finish().operation["details"]["carried_rows"] == 12
+
+    assert_ids(table, [id_ for id_ in range(60) if id_ % 10 > 2], [read_duckdb])
 
 
 def test_damaged_files(lake):

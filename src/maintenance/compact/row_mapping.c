@@ -22,14 +22,6 @@ struct row_mapping {
     bool has_starts;
 };
 
-nv_status row_set_difference(row_set **out, const row_set *rows, const row_set *except, nv_budget *budget,
-                             nv_error *err)
-{
-    *out = row_set_new(budget);
-    NV_TRY(row_set_unite(*out, rows, err));
-    return row_set_subtract(*out, except, err);
-}
-
 void row_mapping_settle(row_mapping *mapping)
 {
     for (size_t i = 0; i < mapping->result->output_count; i++)

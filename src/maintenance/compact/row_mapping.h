@@ -23,7 +23,3 @@ NV_MUST_USE nv_status row_mapping_add(row_mapping *mapping, size_t input, const 
 const row_set *row_mapping_all(const row_mapping *mapping, size_t output);
 const row_set *row_mapping_recent(const row_mapping *mapping, size_t output);
 void row_mapping_settle(row_mapping *mapping);
-
-/* `*out` has the positions of `rows` that `except` lacks, and is the caller's, also after a failure. */
-NV_MUST_USE nv_status row_set_difference(row_set **out, const row_set *rows, const row_set *except, nv_budget *budget,
-                                         nv_error *err);
