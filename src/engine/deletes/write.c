@@ -49,7 +49,7 @@ static nv_status write_vectors(written_deletes *out, const output_settings *outp
         NV_TRY(locations_new_data_file(&path, output->table_location, output->properties, output->spec, partition, name,
                                        arena, err));
         g_autoptr(storage_writer) stream = NULL;
-        size_t written;
+        size_t written = 0;
         NV_TRY(storage_create(environment->store, &stream, path, err));
         NV_TRY(fill_puffin_file(out->files + out->count, &written, stream, deletes + out->count, count - out->count,
                                 output->target_file_size, environment->runtime, err));
