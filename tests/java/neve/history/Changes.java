@@ -3,6 +3,7 @@ package neve.history;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
+import java.util.Set;
 import neve.table.Change;
 import neve.table.Dice;
 import neve.table.Model;
@@ -100,11 +101,22 @@ final class Changes {
         return keys;
     }
 
-    private Change deleteByDroppedColumn(Scan.Row victim) {
-        var dropped = victim.record().struct().fields().stream()
-                .filter(column -> Evolution.canBeKey(column) && table.schema().findField(column.fieldId()) == null)
-                .filter(column -> Schema.indexFields(table.schemas().values()).containsKey(column.fieldId()))
+    boolean canDeleteByDroppedColumn() {
+        return !droppedKeys().isEmpty();
+    }
+
+    private List<Types.NestedField> droppedKeys() {
+        if (oracle.head().rows().isEmpty())
+            return List.of();
+        Set<Integer> stillDefined = Schema.indexFields(table.schemas().values()).keySet();
+        return oracle.head().rows().get(0).record().struct().fields().stream()
+                .filter(column -> Evolution.canBeKey(column) && stillDefined.contains(column.fieldId()))
+                .filter(column -> table.schema().findField(column.fieldId()) == null)
                 .toList();
+    }
+
+    private Change deleteByDroppedColumn(Scan.Row victim) {
+        List<Types.NestedField> dropped = droppedKeys();
         if (dropped.isEmpty())
             return null;
         List<Types.NestedField> keys = List.of(table.schema().findField(Model.KEY), dice.among(dropped));

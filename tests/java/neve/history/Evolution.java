@@ -139,7 +139,7 @@ final class Evolution {
         return "rename column " + old + " to " + name;
     }
 
-    private String dropColumn() {
+    String dropColumn() {
         var columns = table.schema().columns().stream().filter(c -> !undroppable.contains(c.fieldId())).toList();
         if (columns.isEmpty())
             return null;

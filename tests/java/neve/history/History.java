@@ -63,6 +63,8 @@ final class History {
                 + table.spec().fields() + " " + table.properties());
         write(Kind.APPEND);
         write(Kind.APPEND);
+        if (dice.percent(20))
+            alter(evolution.dropColumn());
         for (int step = 0; step < STEPS; step++) {
             if (dice.percent(42))
                 maintain();
@@ -135,9 +137,14 @@ final class History {
         String name = verdict.hasRewritten() && dice.percent(12) ? "rollback" : commands.anyName();
         if (name.equals("orphans") || name.equals("maintain"))
             leaveOldStray();
-        if (dice.percent(35))
-            planSlowChange();
+        // R17: Java's compaction must notice a conversion.
+        if (name.equals("rewrite-deletes") && dice.percent(30))
+            planSlowChange(Kind.DATA_REWRITE);
+        else if (dice.percent(35))
+            planSlowChange(changes.anyKind());
         boolean racing = dice.percent(60);
+        if (pending != null && pending.kind == Kind.DATA_REWRITE && dice.percent(70))
+            write(Kind.EQUALITY_DELETE);
         String digest = !racing && dice.percent(25) ? verifyRows() : null;
         runNeve(commands.words(name), STATE, racing);
         if (digest != null) {
@@ -198,6 +205,8 @@ final class History {
         int roll = dice.below(100);
         if (pending != null && roll < 40)
             commitSlowChange();
+        else if (roll < 25 && changes.canDeleteByDroppedColumn())
+            write(Kind.DELETE_BY_DROPPED_COLUMN);
         else if (roll < 82)
             javaStep();
         else
@@ -216,8 +225,7 @@ final class History {
         runNeve(words, sweeps || dice.percent(50) ? STATE : "other", false);
     }
 
-    private void planSlowChange() {
-        Kind kind = changes.anyKind();
+    private void planSlowChange(Kind kind) {
         Change change = changes.plan(kind);
         if (change != null) {
             note("a slow writer plans: " + change.description());
