@@ -21,6 +21,7 @@ final class Verdict {
     /** A run of many histories must see each of these. */
     static final List<String> REQUIRED = List.of(
             "compact: success", "compact: success beside a rival", "compact: conflict beside a rival",
+            "compact: redid a group", "rewrite-deletes: redid a group",
             "rewrite-deletes: success", "rewrite-deletes: success beside a rival",
             "rewrite-manifests: success", "expire: success", "orphans: success", "stats: success",
             "rollback: success", "rollback: refused", "maintain: committed",
