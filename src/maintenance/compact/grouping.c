@@ -41,12 +41,15 @@ static pile pile_of_pool(const planner *self, pool *joined)
     const partition_spec *target = self->target;
     qsort(joined->shelves, joined->shelf_count, sizeof(shelf *), by_partition);
     field_spread *spreads = nv_arena_make(self->scratch, field_spread, target->field_count);
-    compact_input *inputs = NULL;
+    size_t total = 0;
+    for (size_t i = 0; i < joined->shelf_count; i++)
+        total += joined->shelves[i]->input_count;
+    compact_input *inputs = nv_arena_make(self->scratch, compact_input, total);
     size_t count = 0;
     for (size_t i = 0; i < joined->shelf_count; i++) {
         const shelf *home = joined->shelves[i];
         for (size_t j = 0; j < home->input_count; j++)
-            *NV_ARENA_PUSH(self->scratch, inputs, count) = home->inputs[j];
+            inputs[count++] = home->inputs[j];
         if (home->spreads)
             spread_unite(spreads, home->spreads, target);
     }

@@ -159,7 +159,9 @@ static nv_status try_commit(bool *again, batch *work, nv_error *err)
     nv_status status = commit_snapshot(&committed, self->job, self->metadata, builder, scratch, err);
     if (status != NV_OK) {
         *again = status == NV_CONFLICT && drop_overtaken(work, builder) > 0;
-        return status;
+        /* Dangling files that the other writer has removed as well must not prevent the redo. */
+        bool only_dangling = after.groups == before.groups;
+        return status == NV_CONFLICT && only_dangling && self->overtaken_count > 0 ? NV_OK : status;
     }
     const table_snapshot *snapshot = table_metadata_snapshot(committed, snapshot_builder_id(builder));
     int64_t replaced = converted + after.position_files - before.position_files;
