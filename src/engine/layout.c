@@ -104,12 +104,25 @@ static void fit_to_memory(file_layout *layout, parquet_column_options *options, 
     options->bloom_max_size = MIN(options->bloom_max_size, MAX(per_column * 4, 4 * NV_KB));
 }
 
+/* How a variant is shredded shows only in the files. Java's writers make up to several hundred columns of one. */
+static size_t expected_column_count(const file_layout *layout)
+{
+    enum { PER_SHREDDED_PART = 100 };
+    const char *shreds = property_text(layout->output->properties, PREFIX "shred-variants", "false");
+    size_t count = 0;
+    for (size_t i = 0; i < layout->schema.column_count; i++) {
+        bool shredded = layout->columns[i].field->type.kind == TYPE_VARIANT && g_ascii_strcasecmp(shreds, "true") == 0;
+        count += shredded ? PER_SHREDDED_PART : 1;
+    }
+    return count;
+}
+
 size_t file_layout_memory(const file_layout *layout, int64_t input_size)
 {
     /* Decoded pages are larger than stored ones, so small tasks get a multiple of their input. */
     int64_t row_group =
         MIN(MIN(layout->row_group_size, layout->output->max_file_size), 4 * MIN(input_size, 64 * NV_GB));
-    int64_t columns = (int64_t)layout->schema.column_count * NV_MB;
+    int64_t columns = (int64_t)expected_column_count(layout) * NV_MB;
     return (size_t)MAX(row_group / 2 * 3, row_group + columns + 24 * NV_MB);
 }
 

@@ -9,7 +9,6 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from bench.row_delta import CatalogEntry
 from support import deletes
 from support.format_v3 import (
     LAST_UPDATED,
@@ -24,6 +23,7 @@ from support.format_v3 import (
     list_of,
     map_names,
     map_of,
+    partition_by,
     register,
     rewrite,
     set_schema,
@@ -205,13 +205,10 @@ def test_r24_nanosecond_timestamps_are_partitioned_and_filtered(lake):
     hour = 3600 * 10**9
     for nanos in (-1, 0, hour - 1, hour):
         add_file(table, [{"id": nanos, "at": nanos}], ID_COLUMN, column(2, "at", pa.timestamp("ns")))
-    by_hour = {"source-id": 2, "field-id": 1000, "name": "at_hour", "transform": "hour"}
-    entry = CatalogEntry(lake.database, table.name)
-    specs = [*entry.metadata["partition-specs"], {"spec-id": 1, "fields": [by_hour]}]
-    entry.publish({"partition-specs": specs, "default-spec-id": 1, "last-partition-id": 1000})
+    partition_by(table, 2, "hour")
 
     table.neve("compact", "--rewrite-all", "--verify", "-o", "output-spec-id=1")
-    files = {entry.file["partition"]["at_hour"]: entry.path for entry in table.metadata.data_files()}
+    files = {entry.file["partition"]["part"]: entry.path for entry in table.metadata.data_files()}
     ids = {hours: sorted(pq.ParquetFile(path).read()["id"].to_pylist()) for hours, path in files.items()}
     assert ids == {-1: [-1], 0: [0, hour - 1], 1: [hour]}
 

@@ -8,7 +8,19 @@ import pytest
 
 from bench.engines import open_duckdb
 from support import deletes
-from support.format_v3 import add_file, as_array, column, create, field, leaves, list_of, rewrite, set_schema, struct
+from support.format_v3 import (
+    add_file,
+    as_array,
+    column,
+    create,
+    field,
+    leaves,
+    list_of,
+    partition_by,
+    rewrite,
+    set_schema,
+    struct,
+)
 from support.neve import FAILED
 from support.readers import untouched
 from support.variants import KINDS, Primitive, decode, random_value, shred, stored_type
@@ -130,6 +142,25 @@ def test_a_shared_layout_is_kept_in_any_order_of_columns_and_beside_files_withou
 
     found = rewrite(table).read().sort_by("id")["renamed"].combine_chunks()
     assert found.cast(stored_type(layout)) == as_array([row["v"] for row in rows], stored_type(layout))
+
+
+def test_variants_and_row_ids_move_to_another_spec(lake):
+    noise = random.Random(3)
+    table = create(lake, ID, VARIANT)
+    expected = []
+    for layout in LAYOUTS[1:3]:
+        values, stored = random_variants(noise, layout, 100)
+        rows = [{"id": len(expected) + n, "v": item} for n, item in enumerate(stored)]
+        add_file(table, rows, ID_COLUMN, column(2, "v", stored_type(layout)))
+        expected += values
+    partition_by(table, 1, "bucket[40]")
+
+    table.neve("compact", "--rewrite-all", "--verify", "-o", "output-spec-id=1")
+    entries = table.metadata.data_files()
+    assert len(entries) > 30
+    found = pa.concat_tables(pq.ParquetFile(entry.path).read() for entry in entries).sort_by("id").to_pydict()
+    assert decoded(found["v"]) == expected
+    assert found["_row_id"] == found["id"]
 
 
 ONE = Primitive(3, b"\1")

@@ -49,6 +49,14 @@ def create(lake: Lake, *fields: dict, name: str = "db.orders", **keywords) -> Ta
     return table
 
 
+def partition_by(table: Table, source_id: int, transform: str) -> None:
+    """Makes spec 1 the default. Its one field is named `part`."""
+    entry = CatalogEntry(table.lake.database, table.name)
+    part = {"source-id": source_id, "field-id": 1000, "name": "part", "transform": transform}
+    specs = [*entry.metadata["partition-specs"], {"spec-id": 1, "fields": [part]}]
+    entry.publish({"partition-specs": specs, "default-spec-id": 1, "last-partition-id": 1000})
+
+
 def map_names(table: Table, ids: dict[str, int]) -> None:
     entry = CatalogEntry(table.lake.database, table.name)
     mapping = json.dumps([{"field-id": id_, "names": [name]} for name, id_ in ids.items()])

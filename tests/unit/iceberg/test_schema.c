@@ -191,9 +191,34 @@ static void new_files_go_where_the_properties_say(void **state)
     assert_string_equal(locations_new_metadata_file("/t", properties, "f", table->arena), "/m/f");
 }
 
+static void spatial_types_keep_their_parameters(void **state G_GNUC_UNUSED)
+{
+    static const struct {
+        const char *text;
+        const char *crs;
+        edge_algorithm edges;
+    } CASES[] = {
+        {"geometry", "", EDGES_SPHERICAL},
+        {"geometry(ogc:crs84)", "", EDGES_SPHERICAL},
+        {"geometry( a,b )", "a,b", EDGES_SPHERICAL},
+        {"geography(srid:4269)", "srid:4269", EDGES_SPHERICAL},
+        {"geography('EPSG:4326', 'Andoyer')", "EPSG:4326", EDGES_ANDOYER},
+        {"geography(OGC:CRS84, rhumb)", "", EDGES_UNKNOWN},
+    };
+    nv_error err;
+    field_type type;
+    for (size_t i = 0; i < G_N_ELEMENTS(CASES); i++) {
+        assert_ok(type_parse(&type, CASES[i].text, &err));
+        assert_true(nv_bytes_equal(type.crs, nv_bytes_of_text(CASES[i].crs)));
+        assert_int_equal(type.edges, CASES[i].edges);
+    }
+    assert_fails(type_parse(&type, "geometry(srid:1", &err), NV_CORRUPT, "malformed");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(spatial_types_keep_their_parameters),
         unit_test_on_table(fields_are_found_at_every_depth),
         unit_test_on_table(malformed_schemas_name_the_column),
         unit_test_on_table(f14_a_spec_outlives_its_source_column),
