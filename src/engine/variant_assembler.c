@@ -308,7 +308,8 @@ static nv_status put_slot(variant_assembler *self, slot *from, entry_levels plac
     if (encoded.data && encoded.size == 0)
         return fail_corrupt(err, "a value has no bytes");
     if (!typed || first.definition < typed->definition_level) {
-        NV_TRY(nv_buffer_append(&self->out, encoded.data, encoded.size, err));
+        if (encoded.data)
+            NV_TRY(nv_buffer_append(&self->out, encoded.data, encoded.size, err));
         return typed ? pass_over(self, typed, first, err) : NV_OK;
     }
     if (from->members && typed->type.annotation != PARQUET_LIST)
@@ -318,7 +319,7 @@ static nv_status put_slot(variant_assembler *self, slot *from, entry_levels plac
     if (from->members)
         return put_array(self, from, first, err);
     NV_TRY(take(&encoded, self, typed, first, err));
-    return put_typed(self, from, encoded, err);
+    return encoded.data ? put_typed(self, from, encoded, err) : fail_levels(err);
 }
 
 /* As a PLAIN byte array. A missing value reads as a variant's null. */

@@ -61,7 +61,8 @@ bool variant_metadata_find(const variant_metadata *metadata, nv_bytes key, uint3
     size_t low = 0;
     for (size_t high = metadata->sorted ? metadata->count : 0; low < high;) {
         size_t middle = low + (high - low) / 2;
-        if (nv_bytes_compare(variant_metadata_key(metadata, middle), key) < 0)
+        nv_bytes stored = variant_metadata_key(metadata, middle);
+        if (stored.data && nv_bytes_compare(stored, key) < 0)
             low = middle + 1;
         else
             high = middle;

@@ -148,7 +148,7 @@ static void copy_children(parquet_node *to, const parquet_node *from, const parq
     size_t next = first != NULL;
     for (size_t i = 0; i < from->child_count; i++) {
         const parquet_node *child = &from->children[i];
-        parquet_node *copy = &to->children[child == first ? 0 : next++];
+        parquet_node *copy = &to->children[first && child == first ? 0 : next++];
         *copy = (parquet_node){
             .name = nv_arena_text(arena, child->name), .repetition = child->repetition, .type = child->type};
         copy_children(copy, child, NULL, arena);
