@@ -236,7 +236,9 @@ final class History {
     private void commitSlowChange() {
         Pending slow = pending;
         pending = null;
-        if (slow == null || !slow.layout.equals(layout()) || commit(slow.kind, slow.change))
+        if (slow == null || !slow.layout.equals(layout()) || !slow.change.isSafe().getAsBoolean())
+            return;
+        if (commit(slow.kind, slow.change))
             return;
         note("-> its validation fails, so it plans again");
         tally.add("Java: planned again after a failed validation");

@@ -1,11 +1,19 @@
 package neve.table;
 
+import java.util.function.BooleanSupplier;
 import org.apache.iceberg.SnapshotUpdate;
 import org.apache.iceberg.exceptions.ValidationException;
 
-/** A writer's change whose files are written, and which may be committed much later. */
-public record Change(String description, SnapshotUpdate<?> update, Oracle.Effect effect) {
+/**
+ * A writer's change whose files are written, and which may be committed much later. `isSafe` is false while a fault
+ * of Java's own would spoil that commit.
+ */
+public record Change(String description, SnapshotUpdate<?> update, Oracle.Effect effect, BooleanSupplier isSafe) {
     static final Oracle.Effect NO_EFFECT = (before, committed) -> {};
+
+    public Change(String description, SnapshotUpdate<?> update, Oracle.Effect effect) {
+        this(description, update, effect, () -> true);
+    }
 
     /** Returns false if the writer's own validation turns it down, so that it has to plan again. */
     public boolean commit(Oracle oracle) {

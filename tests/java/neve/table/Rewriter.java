@@ -32,9 +32,8 @@ public final class Rewriter {
     /** Merges the files of a row's partition. They stay in their spec, since Java does not guard against R25. */
     public Change dataFiles(Scan.Row example) {
         Place place = files.placeOf(example.task().file());
-        RewriteFiles rewrite = table.newRewrite()
-                .validateFromSnapshot(oracle.headId())
-                .dataSequenceNumber(table.snapshot(oracle.headId()).sequenceNumber());
+        long planned = table.snapshot(oracle.headId()).sequenceNumber();
+        RewriteFiles rewrite = table.newRewrite().validateFromSnapshot(oracle.headId()).dataSequenceNumber(planned);
         Set<String> paths = new HashSet<>();
         for (FileScanTask task : tasksIn(place)) {
             rewrite.deleteFile(task.file());
@@ -43,7 +42,21 @@ public final class Rewriter {
         List<Record> rows =
                 oracle.head().rows().stream().filter(row -> paths.contains(row.path())).map(writer::copyOf).toList();
         rewrite.addFile(files.data(place, rows));
-        return new Change("Java merges the files around row " + example.serial(), rewrite, Change.NO_EFFECT);
+        return new Change("Java merges the files around row " + example.serial(), rewrite, Change.NO_EFFECT,
+                () -> keepsLaterDeletes(paths, planned));
+    }
+
+    /** Java drops the deletes that are older than every data file it keeps, and overlooks the files that it adds. */
+    private boolean keepsLaterDeletes(Set<String> inputs, long planned) {
+        List<FileScanTask> tasks = oracle.head().tasks();
+        long oldestKept = tasks.stream()
+                .filter(task -> !inputs.contains(task.file().location()))
+                .mapToLong(task -> task.file().dataSequenceNumber())
+                .reduce(oracle.metadata().lastSequenceNumber(), Math::min);
+        return tasks.stream()
+                .flatMap(task -> task.deletes().stream())
+                .filter(file -> file.content() == FileContent.EQUALITY_DELETES)
+                .noneMatch(file -> file.dataSequenceNumber() > planned && file.dataSequenceNumber() < oldestKept);
     }
 
     /** Merges the position delete files of a row's partition, in v2. Null if it has none that delete anything. */
