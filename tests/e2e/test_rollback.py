@@ -14,6 +14,7 @@ from support.metadata import DELETED
 from support.neve import CONFLICT, FAILED
 from support.readers import DELETE_READERS, Rows, assert_ids, read_duckdb, untouched
 from support.shim import BEFORE_SWAP, BEFORE_VALIDATION
+from support.statistics import java_table
 from support.tamper import DAMAGE
 
 DUCKDB = (read_duckdb,)
@@ -165,16 +166,36 @@ def test_deletes_that_a_later_commit_dropped_come_back_in_any_order_of_rollbacks
         append(table, simple_rows(range(10 * n, 10 * n + 10), region), [region])
     delete_keys(table, [{"id": 1}, {"id": 11}, {"id": 21}], spec_id=0)
 
-    with restoring(table):
-        rewrites = [compact(table, "--where", f"region = '{region}'") for region in REGIONS]
-        assert table.metadata.delete_files() == []
-        roll_back(table, "--snapshot", rewrites[0])
-        undo_first = head(table)
-        assert {f"neve-rollback-{rewrites[n]}" for n in (0, 2)} <= set(table.metadata["refs"])
-        roll_back(table, "--snapshot", rewrites[2])
-        # Undoing the first rollback would take the delete away from files that the second one restored.
-        assert "may be needed by" in refusal(table, "--snapshot", undo_first)
-        roll_back(table)
+    before = files(table)
+
+    rewrites = [compact(table, "--where", f"region = '{region}'") for region in REGIONS]
+    assert table.metadata.delete_files() == []
+    roll_back(table, "--snapshot", rewrites[0])
+    undo_first = head(table)
+    assert {f"neve-rollback-{rewrites[n]}" for n in (0, 2)} <= set(table.metadata["refs"])
+    roll_back(table, "--snapshot", rewrites[2])
+    # Undoing the first rollback would take the delete away from files that the second one restored.
+    assert "may be needed by" in refusal(table, "--snapshot", undo_first)
+    roll_back(table)
+
+    # Each rollback has also deleted its input's row by position.
+    assert files(table) > before
+    assert len(files(table) - before) == len(REGIONS)
+
+
+def test_every_snapshot_that_removed_a_restored_delete_file_is_tagged(lake):
+    """E5: the delete file leaves with the second compaction, comes back, and leaves again."""
+    table = lake.small_files(commits=2)
+    delete_positions(table, [(entry, [1]) for entry in table.metadata.data_files()])
+    first = compact(table, "--where", "id < 10")
+    second = compact(table, "--where", "id >= 10")
+    roll_back(table, "--snapshot", first)
+    third = compact(table, "--where", "id < 10")
+    assert table.metadata.delete_files() == []
+
+    roll_back(table, "--snapshot", second)
+
+    assert f"neve-rollback-{third}" in table.metadata["refs"]
 
 
 def test_each_commit_of_a_compaction_in_parts_is_undone_by_itself(lake):
@@ -401,6 +422,88 @@ def test_a_merge_of_deletes_planned_before_a_rollback_does_not_lose_the_restored
     rows.assert_unchanged()
 
 
+def plan_to_drop_deletes(table):
+    """What Spark's removal of dangling deletes commits, for every delete file of the head. Call `commit()` on it."""
+    loaded, iceberg = java_table(table), table.lake.spark._jvm.org.apache.iceberg
+    loaded.refresh()
+    snapshot = loaded.currentSnapshot()
+    rewrite = loaded.newRewrite().validateFromSnapshot(snapshot.snapshotId())
+    for manifest in snapshot.deleteManifests(loaded.io()):
+        entries = iceberg.ManifestFiles.readDeleteManifest(manifest, loaded.io(), loaded.specs()).iterator()
+        while entries.hasNext():
+            rewrite.deleteFile(entries.next())
+    return rewrite
+
+
+@pytest.mark.parametrize(("version", "by_position"), [(2, True), (2, False), (3, True), (3, False)])
+def test_java_dropping_deletes_that_dangled_before_a_rollback_brings_no_row_back(lake, version, by_position):
+    """R12, R15, R16: Java does not check for data files that came after it planned."""
+    table = lake.small_files(commits=2)
+    if version == 3:
+        append(upgrade_to_v3(table), simple_rows([100]))
+    if by_position and version == 2:
+        delete_positions(table, [(entry, [1]) for entry in table.metadata.data_files()])
+    elif by_position:
+        delete_where(table, lambda row: row["id"] in (1, 11))
+    delete_keys(table, [{"id": 2}, {"id": 12}])
+    compact(table, "-o", "remove-dangling-deletes=false")
+    rows, drop = Rows(table, readers=DELETE_READERS), plan_to_drop_deletes(table)
+
+    with untouched(table):
+        planned = table.neve("rollback", "--dry-run", "--verify").operation
+    result = roll_back(table, "--verify")
+    drop.commit()
+
+    rows.assert_unchanged()
+    assert planned["details"]["written_delete_files"] == result["details"]["written_delete_files"] == 2
+    assert len(table.metadata.delete_files()) == 2
+
+
+def test_an_inputs_new_vector_includes_and_replaces_its_old_one(lake):
+    """R11, R16."""
+    table = upgrade_to_v3(lake.small_files(commits=2))
+    append(table, simple_rows([100]))
+    delete_where(table, lambda row: row["id"] == 1)
+    (old,) = table.metadata.delete_files()
+    delete_keys(table, [{"id": 2}])
+    compact(table, "-o", "remove-dangling-deletes=false")
+
+    roll_back(table, readers=DELETE_READERS)
+
+    (new,) = (entry for entry in table.metadata.delete_files() if entry.file.get("content_offset"))
+    assert (new.path != old.path, new.file["record_count"]) == (True, 2)
+
+
+def test_a_delete_file_that_one_rollback_restored_is_not_relied_on_by_the_next(lake):
+    """R15: in between, a merge would leave out the rows of the second input."""
+    table = lake.small_files(commits=2)
+    delete_positions(table, [(entry, [1]) for entry in table.metadata.data_files()])
+    first = compact(table, "--where", "id < 10")
+    compact(table, "--where", "id >= 10")
+    assert table.metadata.delete_files() == []
+    roll_back(table, "--snapshot", first)
+    rows = Rows(table, readers=DUCKDB)
+
+    assert roll_back(table)["details"]["written_delete_files"] == 1
+
+    assert len(table.metadata.delete_files()) == 3
+    rows.assert_unchanged()
+
+
+def test_a_rollback_that_gives_way_takes_its_new_delete_files_along(lake, shim):
+    """C7."""
+    table = lake.small_files(commits=2)
+    delete_keys(table, [{"id": 2}, {"id": 12}])
+    compact(table, "-o", "remove-dangling-deletes=false")
+
+    with shim.paused(lake.neve, BEFORE_SWAP, "rollback", table.name) as rollback:
+        table.neve("rewrite-deletes")
+        rollback.finish(expect=CONFLICT)
+
+    assert not table.unreferenced_files()
+    assert_ids(table, set(range(20)) - {2, 12})
+
+
 def test_neither_javas_expiry_nor_neves_deletes_the_restored_files(lake):
     """E5: without the tag, Java deletes whatever an expired snapshot removed."""
     table = lake.small_files(commits=2)
@@ -409,9 +512,7 @@ def test_neither_javas_expiry_nor_neves_deletes_the_restored_files(lake):
     roll_back(table)
     table.append(simple_rows([100]))
 
-    spark = lake.spark
-    java_table = spark._jvm.org.apache.iceberg.spark.Spark3Util.loadIcebergTable(spark._jsparkSession, table.spark_name)
-    java_table.expireSnapshots().expireOlderThan(table.metadata["last-updated-ms"] + 1).retainLast(1).commit()
+    java_table(table).expireSnapshots().expireOlderThan(table.metadata["last-updated-ms"] + 1).retainLast(1).commit()
     assert set(table.metadata.snapshots) == {rewrite, head(table)}
     assert_ids(table, [*range(20), 100])
 

@@ -3,6 +3,7 @@
 #include "iceberg/delete_index.h"
 #include "iceberg/scan.h"
 #include "maintenance/rollback/later_deletes.h"
+#include "maintenance/rollback/rewrite_choice.h"
 
 typedef struct {
     file_swap *swap;
@@ -10,6 +11,7 @@ typedef struct {
     const table_metadata *metadata;
     const rewrite_diff *diff;
     nv_arena *arena;
+    bool deletes_returned; /* since the rewrite, if only for a while */
 
     nv_key_set live; /* the head's delete files and outputs */
     GHashTable *input_paths;
@@ -39,25 +41,50 @@ static bool is_from_rewrite(const planner *self, const manifest_entry *entry)
     return entry_set_has(&self->diff->after, entry) && !entry_set_has(&self->diff->before, entry);
 }
 
+static bool is_vector_of_input(const planner *self, const data_file *file)
+{
+    return data_file_is_deletion_vector(file) && file->referenced_data_file &&
+           g_hash_table_contains(self->input_paths, file->referenced_data_file);
+}
+
 static nv_status note_head_delete(void *context, const manifest_entry *entry, nv_error *err)
 {
     planner *self = context;
     NV_TRY(entry_set_add(&self->live, entry, NULL, err));
     if (is_from_rewrite(self, entry)) {
         const manifest_entry *copy = delete_index_add(self->added, entry);
-        *NV_ARENA_PUSH(self->arena, self->swap->added_deletes.items, self->swap->added_deletes.count) = *copy;
+        *NV_ARENA_PUSH(self->arena, self->swap->leaving_deletes.items, self->swap->leaving_deletes.count) = *copy;
         return NV_OK;
     }
     if (data_file_is_deletion_vector(&entry->file) && entry->file.referenced_data_file)
         g_hash_table_add(self->with_vector, nv_arena_text(self->arena, entry->file.referenced_data_file));
+    if (is_vector_of_input(self, &entry->file))
+        entry_list_add(&self->swap->live_vectors, entry, self->arena);
     if (!entry_set_has(&self->diff->before, entry))
         *NV_ARENA_PUSH(self->arena, self->later.items, self->later.count) = delete_entry_copy(entry, self->arena);
     return NV_OK;
 }
 
+static void note_exposure(const planner *self, const manifest_entry *entry)
+{
+    const data_file *file = &entry->file;
+    bool is_vector = data_file_is_deletion_vector(file);
+    if (is_vector && !is_vector_of_input(self, file))
+        return;
+    bool may_have_returned = self->deletes_returned && !is_vector; /* a vector comes back only with its data file */
+    if (entry_set_has(&self->diff->after, entry) || entry_set_has(&self->live, entry) || may_have_returned) {
+        delete_index_add(self->swap->exposed, entry);
+    } else if (is_vector) {
+        manifest_entry *copy = nv_arena_make(self->arena, manifest_entry, 1);
+        *copy = delete_entry_copy(entry, self->arena);
+        g_hash_table_insert(self->swap->unexposed_vectors, (void *)copy->file.referenced_data_file, copy);
+    }
+}
+
 static nv_status note_old_delete(void *context, const manifest_entry *entry, nv_error *err G_GNUC_UNUSED)
 {
     planner *self = context;
+    note_exposure(self, entry);
     if (!entry_set_has(&self->live, entry)) {
         entry_list_add(&self->lost, entry, self->arena);
         delete_index_add(self->lost_index, entry);
@@ -145,31 +172,35 @@ static nv_status check_row_ids(const file_swap *swap, nv_error *err)
 }
 
 nv_status file_swap_plan(file_swap *out, const table_io *io, const table_metadata *metadata, const rewrite_diff *diff,
-                         const manifest_list *head, nv_arena *arena, nv_error *err)
+                         const table_snapshot *newest, const manifest_list *head, nv_arena *arena, nv_error *err)
 {
-    *out = (file_swap){.inputs = diff->inputs};
+    *out = (file_swap){.inputs = diff->inputs,
+                       .exposed = delete_index_new(arena),
+                       .unexposed_vectors = nv_arena_table(arena, g_str_hash, g_str_equal)};
+    delete_index_use_bounds(out->exposed, metadata);
     g_auto(planner) self = {
         out,
         io,
         metadata,
         diff,
         arena,
+        .deletes_returned = rewrite_choice_deletes_returned(metadata, newest, diff->rewrite),
         .live.slots.budget = io->runtime->budget,
         .input_paths = nv_arena_table(arena, g_str_hash, g_str_equal),
         .with_vector = nv_arena_table(arena, g_str_hash, g_str_equal),
         .added = delete_index_new(arena),
         .lost_index = delete_index_new(arena),
     };
+    for (size_t i = 0; i < out->inputs.count; i++)
+        g_hash_table_add(self.input_paths, (void *)out->inputs.items[i].file.path);
     NV_TRY(scan(&self, head, (scan_options){.content = SCAN_DELETES, .flags = MANIFEST_WITH_METRICS}, note_head_delete,
                 err));
     NV_TRY(scan(&self, &diff->list_before, (scan_options){.content = SCAN_DELETES, .flags = MANIFEST_TO_COPY},
                 note_old_delete, err));
     self.needed = delete_selection_new(self.lost_index, arena);
     self.on_newer_files = delete_selection_new(self.lost_index, arena);
-    for (size_t i = 0; i < out->inputs.count; i++) {
-        g_hash_table_add(self.input_paths, (void *)out->inputs.items[i].file.path);
+    for (size_t i = 0; i < out->inputs.count; i++)
         delete_selection_add(self.needed, &out->inputs.items[i]);
-    }
     NV_TRY(scan(&self, head, (scan_options){.content = SCAN_DATA}, note_head_data, err));
 
     manifest_list written = manifests_missing_from(&diff->list_before, &diff->list_after, arena);

@@ -14,7 +14,7 @@ typedef struct {
     const table_io *io;
     const table_metadata *metadata;
     nv_arena *arena;
-    GHashTable *paths; /* of the delete files that outlived the rewrite, and are to come back */
+    GHashTable *paths; /* of the delete files that are to come back */
     bool found;
 } search;
 
@@ -59,11 +59,8 @@ nv_status guard_tags_plan(guard_tags *out, const table_io *io, const table_metad
     *out = (guard_tags){0};
     search self = {out, io, metadata, arena, .paths = nv_arena_table(arena, g_str_hash, g_str_equal)};
     add_tag(&self, diff->rewrite);
-    for (size_t i = 0; i < swap->restored_deletes.count; i++) {
-        const manifest_entry *entry = &swap->restored_deletes.items[i];
-        if (entry_set_has(&diff->after, entry))
-            g_hash_table_add(self.paths, (void *)entry->file.path);
-    }
+    for (size_t i = 0; i < swap->restored_deletes.count; i++)
+        g_hash_table_add(self.paths, (void *)swap->restored_deletes.items[i].file.path);
     if (g_hash_table_size(self.paths) == 0)
         return NV_OK;
     const table_snapshot **later = NULL;

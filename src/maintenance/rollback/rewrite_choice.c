@@ -67,3 +67,13 @@ nv_status rewrite_choice_check(const table_metadata *metadata, const table_snaps
     nv_error_set_hint(err, "Deleted files cannot come back.");
     return NV_REFUSED;
 }
+
+bool rewrite_choice_deletes_returned(const table_metadata *metadata, const table_snapshot *head,
+                                     const table_snapshot *rewrite)
+{
+    for (const table_snapshot *at = head; at != rewrite; at = table_metadata_parent(metadata, at)) {
+        if (property_text(at->summary, ROLLED_BACK_KEY, NULL) && table_snapshot_count(at, "added-delete-files") > 0)
+            return true;
+    }
+    return false;
+}

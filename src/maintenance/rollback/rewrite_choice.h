@@ -12,3 +12,6 @@ const table_snapshot *rewrite_choice_newest(const table_metadata *metadata, cons
  * the table still has its parent. */
 NV_MUST_USE nv_status rewrite_choice_check(const table_metadata *metadata, const table_snapshot *head,
                                            const table_snapshot *rewrite, nv_error *err);
+/* Whether a rollback that comes after `rewrite`, up to its descendant `head`, has added delete files. */
+bool rewrite_choice_deletes_returned(const table_metadata *metadata, const table_snapshot *head,
+                                     const table_snapshot *rewrite);

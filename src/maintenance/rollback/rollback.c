@@ -4,6 +4,7 @@
 #include "iceberg/properties.h"
 #include "maintenance/commit.h"
 #include "maintenance/rollback/guard_tag.h"
+#include "maintenance/rollback/own_deletes.h"
 #include "maintenance/rollback/rewrite_choice.h"
 #include "maintenance/rollback/swap_check.h"
 
@@ -39,6 +40,8 @@ typedef struct {
     manifest_list head_list;
     const rewrite_diff *diff;
 
+    maintenance_job *job; /* NULL in a dry run */
+    file_swap swap;
     snapshot_builder *builder;
     guard_tags tags;
     bool changes_deletes;
@@ -87,13 +90,13 @@ static nv_status plan_manifests(rollback *run, nv_error *err)
     return NV_OK;
 }
 
-static const char *describe_files(const entry_list *data, const entry_list *deletes, nv_arena *arena)
+static const char *describe_files(size_t data, size_t deletes, nv_arena *arena)
 {
-    nv_label data_files = nv_format_counted((int64_t)data->count, "data file");
-    nv_label delete_files = nv_format_counted((int64_t)deletes->count, "delete file");
-    if (data->count > 0 && deletes->count > 0)
+    nv_label data_files = nv_format_counted((int64_t)data, "data file");
+    nv_label delete_files = nv_format_counted((int64_t)deletes, "delete file");
+    if (data > 0 && deletes > 0)
         return nv_arena_printf(arena, "%s and %s", data_files.text, delete_files.text);
-    return nv_arena_text(arena, data->count > 0 ? data_files.text : deletes->count > 0 ? delete_files.text : "none");
+    return nv_arena_text(arena, data > 0 ? data_files.text : deletes > 0 ? delete_files.text : "none");
 }
 
 /* Imported inputs are read by column name, and a name may have passed to another column since (R19). */
@@ -107,43 +110,51 @@ static bool names_may_have_moved(const rollback *run)
 static nv_status plan_files(rollback *run, nv_error *err)
 {
     const table_io *io = run->context->io;
-    file_swap swap;
-    NV_TRY(file_swap_plan(&swap, io, run->metadata, run->diff, &run->head_list, run->arena, err));
-    if (swap.outputs.count + swap.added_deletes.count + swap.inputs.count + swap.restored_deletes.count == 0)
+    file_swap *swap = &run->swap;
+    NV_TRY(file_swap_plan(swap, io, run->metadata, run->diff, run->head, &run->head_list, run->arena, err));
+    if (swap->outputs.count + swap->leaving_deletes.count + swap->inputs.count + swap->restored_deletes.count == 0)
         return nv_fail(err, NV_REFUSED, "it only dropped delete files that apply to nothing");
     operation_progress(run->context, "checking files", 0, 0);
-    NV_TRY(swap_check_files(&swap, io, err));
-    if (run->options->verify || names_may_have_moved(run))
-        NV_TRY(swap_check_rows(&swap, io, run->metadata, &run->head_list, err));
-    NV_TRY(guard_tags_plan(&run->tags, io, run->metadata, run->head, run->diff, &swap, run->arena, err));
+    NV_TRY(swap_check_files(swap, io, err));
+    /* A dry run has no new delete files to read, so it compares the rows under the old ones. */
+    bool compares = run->options->verify || names_may_have_moved(run);
+    if (compares && !run->job)
+        NV_TRY(swap_check_rows(swap, io, run->metadata, &run->head_list, err));
+    NV_TRY(own_deletes_add(swap, run->job, io, run->metadata, run->arena, err));
+    if (compares && run->job)
+        NV_TRY(swap_check_rows(swap, io, run->metadata, &run->head_list, err));
+    NV_TRY(guard_tags_plan(&run->tags, io, run->metadata, run->head, run->diff, swap, run->arena, err));
 
-    run->changes_deletes = swap.added_deletes.count + swap.restored_deletes.count > 0;
+    run->changes_deletes = swap->leaving_deletes.count + swap->restored_deletes.count > 0;
     NV_TRY(open_builder(run, SNAPSHOT_RESTORE_FILES, err));
     const struct {
         const entry_list *entries;
         void (*apply)(snapshot_builder *builder, const manifest_entry *entry);
         const char *key;
     } parts[] = {
-        {&swap.outputs, snapshot_builder_remove_file, "removed_data_files"},
-        {&swap.added_deletes, snapshot_builder_remove_file, "removed_delete_files"},
-        {&swap.inputs, snapshot_builder_restore_entry, "restored_data_files"},
-        {&swap.restored_deletes, snapshot_builder_restore_entry, "restored_delete_files"},
+        {&swap->outputs, snapshot_builder_remove_file, "removed_data_files"},
+        {&swap->leaving_deletes, snapshot_builder_remove_file, "removed_delete_files"},
+        {&swap->inputs, snapshot_builder_restore_entry, "restored_data_files"},
+        {&swap->restored_deletes, snapshot_builder_restore_entry, "restored_delete_files"},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(parts); i++) {
         operation_count(run->result, parts[i].key, (int64_t)parts[i].entries->count);
         for (size_t j = 0; j < parts[i].entries->count; j++)
             parts[i].apply(run->builder, &parts[i].entries->items[j]);
     }
-    run->change = nv_arena_printf(run->arena, "%s in place of %s",
-                                  describe_files(&swap.inputs, &swap.restored_deletes, run->arena),
-                                  describe_files(&swap.outputs, &swap.added_deletes, run->arena));
+    operation_count(run->result, "written_delete_files", (int64_t)swap->own_deletes.count);
+    for (size_t i = 0; run->job && i < swap->own_deletes.count; i++)
+        snapshot_builder_add_file(run->builder, &swap->own_deletes.items[i].file);
+    run->change = nv_arena_printf(
+        run->arena, "%s in place of %s",
+        describe_files(swap->inputs.count, swap->restored_deletes.count + swap->own_deletes.count, run->arena),
+        describe_files(swap->outputs.count, swap->leaving_deletes.count, run->arena));
     return NV_OK;
 }
 
 static nv_status plan(rollback *run, nv_error *err)
 {
     const table_io *io = run->context->io;
-    NV_TRY(rewrite_choice_check(run->metadata, run->head, run->rewrite, err));
     NV_TRY(rewrite_diff_read(&run->diff, io, run->metadata, run->rewrite, run->arena, err));
     NV_TRY(manifest_list_read(&run->head_list, io, run->metadata, run->head, run->arena, err));
     const rewrite_diff *diff = run->diff;
@@ -171,15 +182,11 @@ static nv_status finish_attempt(void *context, table_change *change, const table
 static nv_status execute(rollback *run, nv_error *err)
 {
     operation_result *result = run->result;
-    g_autoptr(maintenance_job) job = NULL;
     const table_metadata *committed;
     snapshot_builder_set_summary(run->builder, ROLLED_BACK_KEY,
                                  nv_arena_printf(run->arena, "%" PRId64, run->rewrite->id));
     snapshot_builder_set_finisher(run->builder, finish_attempt, run);
-    /* As the job's planning snapshot, the rewrite's parent is kept by every neve that shares the state store (E11). */
-    NV_TRY(job_begin(&job, run->context, result->operation, run->metadata,
-                     table_metadata_parent(run->metadata, run->rewrite), err));
-    NV_TRY(commit_snapshot(&committed, job, run->metadata, run->builder, run->arena, err));
+    NV_TRY(commit_snapshot(&committed, run->job, run->metadata, run->builder, run->arena, err));
     result->changed = true;
     operation_count(result, "snapshot_id", snapshot_builder_id(run->builder));
 
@@ -193,6 +200,19 @@ static nv_status execute(rollback *run, nv_error *err)
         operation_note(result, "Another rollback would undo snapshot %" PRId64 " of %s.", next->id,
                        nv_format_time(next->timestamp_ms).text);
     return NV_OK;
+}
+
+static nv_status undo(rollback *run, nv_error *err)
+{
+    int64_t id = run->rewrite->id;
+    NV_TRY_IN(rewrite_choice_check(run->metadata, run->head, run->rewrite, err), err, "cannot undo snapshot %" PRId64,
+              id);
+    /* As the job's planning snapshot, the rewrite's parent is kept by every neve that shares the state store (E11). */
+    if (!run->context->dry_run)
+        NV_TRY(job_begin(&run->job, run->context, run->result->operation, run->metadata,
+                         table_metadata_parent(run->metadata, run->rewrite), err));
+    NV_TRY_IN(plan(run, err), err, "cannot undo snapshot %" PRId64, id);
+    return run->job ? execute(run, err) : NV_OK;
 }
 
 nv_status rollback_run(operation_result *out, const operation_context *context, const table_metadata *metadata,
@@ -212,9 +232,11 @@ nv_status rollback_run(operation_result *out, const operation_context *context, 
         return operation_conclude(out, OUTCOME_SKIPPED, "the retained history has no rewrite to undo");
 
     operation_count(out, "rolled_back_snapshot_id", run.rewrite->id);
-    NV_TRY_IN(plan(&run, err), err, "cannot undo snapshot %" PRId64, run.rewrite->id);
-    if (!context->dry_run)
-        NV_TRY(execute(&run, err));
+    nv_status status = undo(&run, err);
+    if (status != NV_OK && run.job)
+        own_deletes_discard(&run.swap, run.job);
+    g_clear_pointer(&run.job, job_end);
+    NV_TRY(status);
     return operation_conclude(out, context->dry_run ? OUTCOME_PLANNED : OUTCOME_SUCCESS,
                               "%s snapshot %" PRId64 " of %s: %s", context->dry_run ? "would undo" : "undid",
                               run.rewrite->id, nv_format_time(run.rewrite->timestamp_ms).text, run.change);

@@ -79,8 +79,8 @@ static nv_status digest_files(side *self, const entry_list *files, const table_i
 static delete_index *deletes_after(const file_swap *swap, const delete_index *now, nv_arena *arena)
 {
     g_autoptr(GHashTable) leaving = g_hash_table_new(data_file_hash, data_file_equal);
-    for (size_t i = 0; i < swap->added_deletes.count; i++)
-        g_hash_table_add(leaving, &swap->added_deletes.items[i].file);
+    for (size_t i = 0; i < swap->leaving_deletes.count; i++)
+        g_hash_table_add(leaving, &swap->leaving_deletes.items[i].file);
     delete_index *after = delete_index_new(arena);
     delete_list all = delete_index_all(now);
     for (size_t i = 0; i < all.count; i++) {
@@ -89,6 +89,8 @@ static delete_index *deletes_after(const file_swap *swap, const delete_index *no
     }
     for (size_t i = 0; i < swap->restored_deletes.count; i++)
         delete_index_add(after, &swap->restored_deletes.items[i]);
+    for (size_t i = 0; i < swap->own_deletes.count; i++)
+        delete_index_add(after, &swap->own_deletes.items[i]);
     return after;
 }
 
