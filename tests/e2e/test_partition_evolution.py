@@ -188,6 +188,31 @@ def test_a_move_that_equality_deletes_keep_overtaking_is_done_in_place(lake, shi
     assert_ids(table, set(range(180)) - set(deleted), (read_duckdb,))
 
 
+def commit_key_delete(table, id_: int, partition: list, spec_id: int) -> None:
+    with row_delta(table) as delta:
+        delta.summary["added-equality-delete-files"] = "1"
+        delta.delete_keys([{"id": id_}], ["id"], partition, spec_id=spec_id)
+
+
+def test_no_file_moves_unasked_from_under_a_writer_that_deletes_by_key_in_the_old_spec(lake):
+    """R6: a Flink job keeps its spec until it is restarted."""
+    table = lake.small_files(partitioned=True)
+    commit_key_delete(table, 0, ["east"], 0)
+    evolve(table, ("truncate[1000]", "id"))
+
+    assert "keep their specs" in table.neve("compact").operation["notes"][0]
+    assert table.metadata.delete_files() == []
+    assert_settled(table, "-o", "min-input-files=2")
+    assert "Restart their writer" in table.neve("compact", "--rewrite-all", "--dry-run").operation["notes"][0]
+    commit_key_delete(table, 1, ["east"], 0)
+    assert_ids(table, range(2, 180), DELETE_READERS)
+
+    commit_key_delete(table, 500, [0], table.metadata["default-spec-id"])
+    table.neve("compact", "-o", "min-input-files=2")
+    assert files_by_spec(table) == {"current": 1}
+    assert_ids(table, range(2, 180), DELETE_READERS)
+
+
 def test_a_new_partitions_delete_does_not_reach_rows_that_were_on_their_way_there(lake, shim):
     """R25: when the delete was committed, id 1 was outside its scope."""
     table = lake.small_files(partitioned=True)

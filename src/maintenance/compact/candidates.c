@@ -131,6 +131,37 @@ static bool has_files_to_move(const planner *self)
     return false;
 }
 
+static const table_snapshot *last_delete_by_key(const planner *self)
+{
+    const table_snapshot *at = self->plan->snapshot;
+    while (at &&
+           (g_strcmp0(at->operation, "replace") == 0 || table_snapshot_count(at, "added-equality-delete-files") <= 0))
+        at = table_metadata_parent(self->metadata, at);
+    return at;
+}
+
+/* A streaming writer keeps its spec until it is restarted, and its equality deletes reach only files of that spec (R6).
+ * Rows that moved out would outlive their next upsert, so none moves unasked until the writer has changed over. */
+static nv_status mind_upserts(planner *self, const table_io *io, nv_error *err)
+{
+    const table_snapshot *commit = has_files_to_move(self) ? last_delete_by_key(self) : NULL;
+    if (!commit)
+        return NV_OK;
+    manifest_list list;
+    NV_TRY(manifest_list_read(&list, io, self->metadata, commit, self->scratch, err));
+    for (const manifest_file *at = list.manifests; at < list.manifests + list.count; at++) {
+        const partition_spec *spec = table_metadata_spec(self->metadata, at->spec_id);
+        if (at->content == MANIFEST_DELETES && at->added_snapshot_id == commit->id &&
+            at->file_counts[ENTRY_ADDED] > 0 && spec && spec->id != self->target->id &&
+            !partition_spec_is_unpartitioned(spec))
+            self->plan->upserted_spec = spec;
+    }
+    self->plan->moves_upserted = self->plan->upserted_spec && self->must_move;
+    if (self->plan->upserted_spec && !self->must_move)
+        self->target = NULL;
+    return NV_OK;
+}
+
 nv_status planner_fill_shelves(planner *self, const table_io *io, nv_error *err)
 {
     compact_plan *plan = self->plan;
@@ -138,6 +169,7 @@ nv_status planner_fill_shelves(planner *self, const table_io *io, nv_error *err)
     NV_TRY(manifest_list_read(&plan->manifests, io, metadata, plan->snapshot, self->arena, err));
     NV_TRY(settling_read(&plan->settling, self->options->settle_time_ms, io, metadata, &plan->manifests, self->arena,
                          err));
+    NV_TRY(mind_upserts(self, io, err));
     NV_TRY(delete_load_read(&plan->deletes, io, metadata, &plan->manifests, self->arena, err));
     if (plan->deletes.index)
         plan->needed_deletes = delete_selection_new(plan->deletes.index, self->arena);

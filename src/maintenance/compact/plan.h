@@ -68,6 +68,8 @@ typedef struct {
     delete_load deletes;
     delete_selection *needed_deletes; /* that may apply to a file that was considered, going by its metrics too */
     settling settling;
+    const partition_spec *upserted_spec; /* another than the target, under which rows were last deleted by key */
+    bool moves_upserted;                 /* files leave it all the same, because that was asked for */
 
     compact_group *groups; /* in the order to run them */
     size_t group_count;

@@ -48,6 +48,12 @@ void report_decisions(operation_result *out, const compact_plan *plan, const com
 {
     if (options->sort_setting)
         operation_note(out, "The settings about sorting had no effect: binpack keeps the order of rows.");
+    if (plan->upserted_spec)
+        operation_note(out, "The newest equality deletes were written under partition spec %d, and reach no other. %s",
+                       plan->upserted_spec->id,
+                       plan->moves_upserted
+                           ? "Restart their writer before it commits again, or it will miss moved rows."
+                           : "Files keep their specs until that writer uses the current one.");
     if (plan->settling.fresh)
         operation_count(out, "settling_partitions", plan->settling_partitions);
     if (plan->choice_count == 0)
