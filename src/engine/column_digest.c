@@ -54,7 +54,19 @@ static nv_status stream_open(entry_stream *stream, const scanned_file *file, con
     return NV_OK;
 }
 
-nv_status column_digest_open(column_digest **out, const scanned_file *file, const schema_field *field, nv_error *err)
+static nv_status start_at(column_digest *self, int64_t first_row, nv_error *err)
+{
+    nv_hash128 ignored[256] = {0};
+    if (self->variant_values.scan)
+        column_scan_start_near(self->variant_values.scan, first_row);
+    for (int64_t row = column_scan_start_near(self->stream.scan, first_row); row < first_row;
+         row += G_N_ELEMENTS(ignored))
+        NV_TRY(column_digest_add(self, ignored, MIN((size_t)(first_row - row), G_N_ELEMENTS(ignored)), err));
+    return NV_OK;
+}
+
+nv_status column_digest_open(column_digest **out, const scanned_file *file, const schema_field *field,
+                             int64_t first_row, nv_error *err)
 {
     size_t most_levels = 2;
     for (const schema_field *step = field->parent; step; step = step->parent)
@@ -68,7 +80,9 @@ nv_status column_digest_open(column_digest **out, const scanned_file *file, cons
     size_t levels = hash_missing_values(self, field, &depth);
     NV_TRY(stream_open(&self->stream, file, field, 0, err));
     g_assert(levels == self->stream.node->definition_level);
-    return field->type.kind == TYPE_VARIANT ? stream_open(&self->variant_values, file, field, 1, err) : NV_OK;
+    if (field->type.kind == TYPE_VARIANT)
+        NV_TRY(stream_open(&self->variant_values, file, field, 1, err));
+    return start_at(self, first_row, err);
 }
 
 void column_digest_free(column_digest *self)

@@ -102,6 +102,16 @@ int64_t column_scan_dictionary_id(const column_scan *scan)
     return (int64_t)scan->groups_begun;
 }
 
+int64_t column_scan_start_near(column_scan *scan, int64_t row)
+{
+    const parquet_footer *footer = &scan->file->footer;
+    g_assert(scan->groups_begun == 0 && row < footer->row_count);
+    while (footer->row_groups[scan->groups_begun].first_position + footer->row_groups[scan->groups_begun].row_count <=
+           row)
+        scan->groups_begun++;
+    return footer->row_groups[scan->groups_begun].first_position;
+}
+
 static bool group_has_entries(const column_scan *scan)
 {
     return scan->rows_left > 0 || (scan->reading && column_reader_may_continue_row(&scan->reader));

@@ -23,6 +23,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(column_scan, column_scan_free)
 const parquet_node *column_scan_node(const column_scan *scan);
 /* False for a field that the file lacks, whose values are filled in. */
 bool column_scan_is_stored(const column_scan *scan);
+/* Before the first batch: begins at the row group that holds `row`, and returns that group's first row. */
+int64_t column_scan_start_near(column_scan *scan, int64_t row);
 /* The next entries, which begin at most `max_rows` rows (1 or more), and last until the next call. In a repeated column
  * a row may go on in the next batch. After the file's last entry, `entry_count` is 0. Errors name the file and the
  * column. Batches with the same `column_scan_dictionary_id` index the same dictionary. */

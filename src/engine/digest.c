@@ -5,7 +5,7 @@
 #include <inttypes.h>
 #include <pthread.h>
 
-enum { MARKED_ROWS = 4096, LEAST_WINDOW_ROWS = 1024, MOST_WINDOW_ROWS = 1 << 22 };
+enum { MARKED_ROWS = 4096, LEAST_WINDOW_ROWS = 1024, MOST_WINDOW_ROWS = 1 << 22, FREE_SHARE = 3 };
 
 typedef struct {
     const schema_field **leaves;
@@ -14,7 +14,8 @@ typedef struct {
     row_digest *total;
 } digest_run;
 
-/* A file is read in windows of rows. Most fit in one, and then only a column for each lane is open at a time. */
+/* A file is read in windows of rows, with a column open for each lane. Only where a window ends within a row group do
+ * columns stay open for the next, as many as memory allows; the others read that group from its start again. */
 typedef struct {
     const digest_run *run;
     const scanned_file *file;
@@ -22,6 +23,7 @@ typedef struct {
     size_t lanes;
     int64_t first_row;
     size_t row_count;
+    bool ends_within_group;
     nv_hash128 *sums; /* for each lane, one for each row */
     atomic_size_t next_leaf;
 } row_window;
@@ -36,9 +38,10 @@ static nv_status hash_column(row_window *window, size_t leaf, nv_hash128 *sums, 
 {
     column_digest **column = &window->columns[leaf];
     if (!*column)
-        NV_TRY(column_digest_open(column, window->file, window->run->leaves[leaf], err));
+        NV_TRY(column_digest_open(column, window->file, window->run->leaves[leaf], window->first_row, err));
     NV_TRY(column_digest_add(*column, sums, window->row_count, err));
-    if (window->first_row + (int64_t)window->row_count == window->file->file->input->record_count)
+    const nv_budget *budget = window->file->environment.runtime->budget;
+    if (!window->ends_within_group || (budget && nv_budget_available(budget) < budget->limit / FREE_SHARE))
         column_digest_free(g_steal_pointer(column));
     return NV_OK;
 }
@@ -72,6 +75,21 @@ static void add_rows(row_digest *digest, const row_window *window)
     }
 }
 
+/* Up to the last end of a row group that is within reach, if there is one. */
+static void choose_rows(row_window *window, size_t most_rows)
+{
+    const parquet_footer *footer = &window->file->file->footer;
+    window->row_count = most_rows;
+    window->ends_within_group = true;
+    for (size_t i = 0; i < footer->row_group_count; i++) {
+        int64_t rows = footer->row_groups[i].first_position + footer->row_groups[i].row_count - window->first_row;
+        if (rows > 0 && rows <= (int64_t)most_rows) {
+            window->row_count = (size_t)rows;
+            window->ends_within_group = false;
+        }
+    }
+}
+
 static nv_status digest_windows(row_digest *digest, row_window *window, nv_error *err)
 {
     const rewrite_environment *environment = &window->file->environment;
@@ -79,7 +97,7 @@ static nv_status digest_windows(row_digest *digest, row_window *window, nv_error
     size_t most_rows = CLAMP(environment->memory / 4 / sizeof(nv_hash128), LEAST_WINDOW_ROWS, MOST_WINDOW_ROWS);
     g_auto(nv_buffer) sums = {.budget = environment->runtime->budget};
     for (; window->first_row < rows; window->first_row += (int64_t)window->row_count) {
-        window->row_count = MIN((size_t)(rows - window->first_row), most_rows);
+        choose_rows(window, most_rows);
         NV_TRY(nv_buffer_reset_to(&sums, window->lanes * window->row_count * sizeof(nv_hash128), err));
         window->sums = (nv_hash128 *)(void *)sums.data;
         atomic_store(&window->next_leaf, 0);
