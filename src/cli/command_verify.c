@@ -85,7 +85,8 @@ static nv_status verify_turn(void *context, table_turn *turn, nv_error *err)
     verify_report found;
     json_object_set_new(turn->report, "ok", json_false());
     json_object_set_new(turn->report, "problems", json_array());
-    verify_options options = {arguments_has(run->args, OPTION_DEEP), arguments_has(run->args, OPTION_ROWS)};
+    verify_options options = {arguments_has(run->args, OPTION_DEEP), arguments_has(run->args, OPTION_ROWS),
+                              arguments_text(run->args, OPTION_BRANCH)};
     NV_TRY(verify_current(&found, turn, &options, err));
     if (found.problem_count > 0)
         session_raise(run, STATUS_CHECK_FAILED);
@@ -100,6 +101,8 @@ static nv_status verify_turn(void *context, table_turn *turn, nv_error *err)
 
 nv_status command_verify(session *run, nv_error *err)
 {
+    if (arguments_has(run->args, OPTION_BRANCH) && !arguments_has(run->args, OPTION_ROWS))
+        return nv_fail(err, NV_USAGE, "--branch needs --rows: the files of every branch are checked in any case");
     target_list targets;
     NV_TRY(targets_resolve(&targets, run, err));
     size_t name_width = 0;

@@ -168,9 +168,10 @@ static const command COMMANDS[] = {
         .summary = "check that every file is present and readable",
         .description = "Reads every manifest of every retained snapshot, and checks that each file they name is there. "
                        "A Parquet file must also have a sound footer, and the recorded size and number of rows.",
-        .options = OPTIONS(OPTION_ALL, OPTION_DEEP, OPTION_ROWS),
+        .options = OPTIONS(OPTION_ALL, OPTION_DEEP, OPTION_ROWS, OPTION_BRANCH),
         .examples = EXAMPLES("neve verify --uri sqlite:///catalog.db",
-                             "neve verify sales.orders --deep --uri sqlite:///catalog.db"),
+                             "neve verify sales.orders --deep --uri sqlite:///catalog.db",
+                             "neve verify sales.orders --rows --uri sqlite:///catalog.db"),
         .run = command_verify,
     },
     {

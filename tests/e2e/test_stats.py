@@ -12,7 +12,7 @@ from pyiceberg.conversions import to_bytes
 from pyiceberg.schema import Schema
 from pyiceberg.transforms import BucketTransform
 
-from support import deletes
+from support import deletes, format_v3
 from support.every_type import PRIMITIVES, TIME_OF_DAY, every_type_rows, every_type_schema
 from support.lake import EXPIRE_ALL, MAINTAIN_ALL, MERGE_PAIRS, REGIONS, simple_rows
 from support.metadata import local_path
@@ -72,6 +72,21 @@ def test_the_sketch_of_every_type_is_the_one_that_datasketches_builds(lake):
     scanned = {(blob["snapshot-id"], blob["sequence-number"]) for blob in head_entry(table)["blob-metadata"]}
     assert scanned == {(head["snapshot-id"], head["sequence-number"])}
     assert table.metadata["snapshots"] == snapshots
+
+
+def test_nanoseconds_are_sketched_with_every_digit(lake):
+    """S1"""
+    table = format_v3.create(
+        lake, format_v3.field(1, "at", "timestamp_ns"), format_v3.field(2, "utc", "timestamptz_ns")
+    )
+    nanos = [-1, 0, 1, 999, 2**62 + 1]
+    columns = format_v3.column(1, "at", pa.timestamp("ns")), format_v3.column(2, "utc", pa.timestamp("ns", "UTC"))
+    format_v3.add_file(table, [{"at": each, "utc": each} for each in [*nanos, None, 1]], *columns)
+
+    table.neve("stats")
+
+    built = DataSketches(table).build(struct.pack("<q", each) for each in nanos)
+    assert java_blobs(table) == {(THETA, 1): built, (THETA, 2): built}
 
 
 def test_a_large_column_is_estimated_as_datasketches_does_and_appends_extend_it(lake):

@@ -8,12 +8,12 @@ import pytest
 from pyiceberg import types
 from pyiceberg.schema import Schema
 
-from support import deletes
+from support import deletes, format_v3
 from support.digest import digest_of, murmur, words
 from support.every_type import PRIMITIVES, TIME_OF_DAY, every_type_rows, every_type_schema
 from support.lake import MERGE_PAIRS, SCHEMA, simple_rows
 from support.metadata import local_path
-from support.neve import CHECK_FAILED
+from support.neve import CHECK_FAILED, FAILED, USAGE
 from support.readers import read_duckdb, untouched
 from support.tamper import DAMAGE, edit_data_files, edit_metadata
 
@@ -131,6 +131,47 @@ def test_rows_that_span_batches_and_windows_need_little_memory(lake):
 
     rows = [{"id": id_, "marks": value} for id_, value in kept.items()]
     assert counted(table, "--memory", "16MB") == expected(schema, rows)
+
+
+@pytest.mark.parametrize("row_group_size", [100_000, 300_000])
+def test_a_wide_file_of_many_windows_does_not_hold_every_column_open(lake, row_group_size):
+    ids = pa.array(range(300_000))
+    marks = pa.array([[id_] * (id_ % 3) for id_ in range(len(ids))])
+    rows = pa.table({f"c{number}": ids for number in range(100)} | {"marks": marks})
+    table = lake.create(schema=rows.schema)
+    encodings = dict.fromkeys(rows.column_names[:-1], "DELTA_BINARY_PACKED")
+    options = {"use_dictionary": False, "column_encoding": encodings, "row_group_size": row_group_size}
+    table.register(table.write_file("a.parquet", rows, **options))
+
+    assert counted(table, "--memory", "16MB") == counted(table)
+
+
+def test_nanoseconds_and_shapes_are_hashed_as_their_numbers_and_bytes(lake):
+    kinds = ("timestamp_ns", "timestamptz_ns", "geometry", "geography")
+    table = format_v3.create(lake, *(format_v3.field(id_, f"c{id_}", kind) for id_, kind in enumerate(kinds, 1)))
+    stored = (pa.timestamp("ns"), pa.timestamp("ns", "UTC"), pa.binary(), pa.binary())
+    point = struct.pack("<BIdd", 1, 1, 3.0, 4.0)
+    rows = [{"c1": -1, "c2": 2**62 + 1, "c3": point}, {"c1": 1001, "c4": point}]
+    format_v3.add_file(table, rows, *(format_v3.column(id_, f"c{id_}", kind) for id_, kind in enumerate(stored, 1)))
+    plain = (types.LongType(), types.LongType(), types.BinaryType(), types.BinaryType())
+    schema = Schema(*(types.NestedField(id_, f"c{id_}", kind) for id_, kind in enumerate(plain, 1)))
+
+    assert counted(table) == expected(schema, rows)
+    format_v3.rewrite(table)
+    assert counted(table) == expected(schema, rows)
+
+
+def test_the_rows_of_a_branch_or_tag_can_be_asked_for(lake):
+    table = lake.create()
+    table.append(simple_rows(range(3)))
+    first = table.metadata.head["snapshot-id"]
+    table.load().manage_snapshots().create_tag(first, "early").create_branch(first, "audit").commit()
+    table.append(simple_rows(range(3, 5)), branch="audit")
+
+    assert counted(table, "--branch", "audit") == expected(SCHEMA, simple_rows(range(5)))
+    assert counted(table, "--branch", "early") == counted(table) == expected(SCHEMA, simple_rows(range(3)))
+    assert 'no branch or tag "late"' in table.neve("verify", "--rows", "--branch", "late", expect=FAILED).output
+    assert "needs --rows" in table.neve("verify", "--branch", "audit", expect=USAGE).output
 
 
 def test_a_variant_has_one_digest_however_it_is_encoded_or_shredded(lake):

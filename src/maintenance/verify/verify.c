@@ -133,6 +133,10 @@ nv_status verify_table(verify_report *out, const operation_context *context, con
     verifier self = {out,   context,       {context->io, metadata, options->every_page}, arena, batch_arena,
                      &seen, .batch = batch};
     *out = (verify_report){0};
+    const char *branch = options->branch ? options->branch : MAIN_BRANCH;
+    const table_snapshot *head = table_metadata_head(metadata, branch);
+    if (!head && strcmp(branch, MAIN_BRANCH) != 0)
+        return nv_fail(err, NV_NOT_FOUND, "the table has no branch or tag \"%s\"", branch);
     NV_TRY(snapshot_lists_visit(context->io, metadata, metadata->snapshots_by_id, metadata->snapshot_count,
                                 check_snapshot, &self, err));
     for (size_t i = 0; i < metadata->statistics_count; i++) {
@@ -142,6 +146,5 @@ nv_status verify_table(verify_report *out, const operation_context *context, con
     NV_TRY(check_batch(&self, err));
     if (!options->rows)
         return NV_OK;
-    const table_snapshot *head = table_metadata_head(metadata, MAIN_BRANCH);
     return tolerate(&self, row_count_take(&out->rows, context, metadata, head, arena, err), err);
 }

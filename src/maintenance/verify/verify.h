@@ -6,6 +6,7 @@
 typedef struct {
     bool every_page; /* otherwise Parquet and statistics files are judged by their footers */
     bool rows;
+    const char *branch; /* whose rows; a tag will do, and NULL is main */
 } verify_options;
 
 typedef struct {
@@ -19,7 +20,7 @@ typedef struct {
     size_t listed_problems;
     int64_t problem_count;
 
-    row_count rows; /* of the current snapshot, if asked for */
+    row_count rows; /* of the branch's head, if asked for */
 } verify_report;
 
 /* A damaged table is a report with problems, not a failure. Of `context`, this needs only the I/O and the progress.
