@@ -14,11 +14,9 @@ def main(first_seed: int, count: int) -> int:
     tables = memory_folder("neve-histories-")
     with tempfile.TemporaryDirectory() as build:
         programs, shim = Programs("neve", iceberg_jars(), Path(build)), Shim(Path(build))
-        arguments = ("neve.history.Histories", tables, first_seed, count)
+        command = programs.command("neve.history.Histories", tables, first_seed, count, shim=shim.library)
         try:
-            return subprocess.run(
-                programs.command(*arguments, shim=shim.library, long=count > 500), check=False
-            ).returncode
+            return subprocess.run(command, check=False).returncode
         finally:
             if count > 1:
                 shutil.rmtree(tables)

@@ -48,13 +48,13 @@ class Programs:
         quick = ["-J-XX:TieredStopAtLevel=1", "-J-XX:+UseSerialGC"]
         subprocess.run(["javac", *quick, *flags, "-cp", self._class_path, "-d", output, *sources], check=True)
 
-    def command(self, main: str, *arguments: object, shim: Path | None = None, long: bool = False) -> list[str]:
-        """The optimising compiler pays only in a `long` run."""
+    def command(self, main: str, *arguments: object, shim: Path | None = None) -> list[str]:
         return [
             "java",
             "-Xmx2g",
             "-XX:+UseSerialGC",
-            *([] if long else ["-XX:TieredStopAtLevel=1"]),
+            # The optimising compiler costs as much as it saves in runs of minutes.
+            "-XX:TieredStopAtLevel=1",
             # Flink copies records by reflection.
             *(f"--add-opens=java.base/java.{package}=ALL-UNNAMED" for package in ("lang", "nio", "util")),
             "-Dfile.encoding=UTF-8",
