@@ -39,6 +39,8 @@ final class Verdict {
     private boolean hasRewritten;
     /** neve's last compaction, unless it gave rows their first ids, which its inputs would not have. */
     private Snapshot undoable;
+    /** Whether that would bring position delete files back, which v3 forbids (R16). */
+    private boolean undoNeedsV2;
 
     Verdict(Tally tally) {
         this.tally = tally;
@@ -69,7 +71,8 @@ final class Verdict {
         boolean changed = !before.metadataFileLocation().equals(after.metadataFileLocation());
         if (result.status() == FAILED && name.equals("rollback")) {
             boolean isPlain = undoable != null && undoable.snapshotId() == before.currentSnapshot().snapshotId()
-                    && before.snapshot(undoable.parentId()) != null && !words.contains("--snapshot");
+                    && before.snapshot(undoable.parentId()) != null && !words.contains("--snapshot")
+                    && !(undoNeedsV2 && before.formatVersion() >= 3);
             Check.that(!changed || rivalry != Rivalry.NONE, "a refused rollback changed the table");
             Check.that(!isPlain || rivalry != Rivalry.NONE, "rollback refused to undo the very last commit");
             return;
@@ -105,8 +108,10 @@ final class Verdict {
         String version = "v" + formatVersion + ": ";
         List<FileScanTask> removed = onlyIn(rewrite.before(), rewrite.after());
         List<FileScanTask> added = onlyIn(rewrite.after(), rewrite.before());
-        if (!removed.isEmpty() && removed.stream().allMatch(t -> formatVersion < 3 || t.file().firstRowId() != null))
+        if (!removed.isEmpty() && removed.stream().allMatch(t -> formatVersion < 3 || t.file().firstRowId() != null)) {
             undoable = rewrite.snapshot();
+            undoNeedsV2 = rewrite.snapshot().summary().containsKey("removed-position-delete-files");
+        }
         tally.addIf(have(removed, FileContent.POSITION_DELETES), version + "applied position deletes");
         tally.addIf(have(removed, FileContent.EQUALITY_DELETES), version + "applied equality deletes");
         boolean addsDeletes = rewrite.snapshot().summary().containsKey("added-delete-files");
