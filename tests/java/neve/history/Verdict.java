@@ -87,7 +87,9 @@ final class Verdict {
             return;
         Check.that(!have(after.tasks(), FileContent.EQUALITY_DELETES), "equality deletes still apply");
         if (words.get(0).equals("compact")) {
-            Check.that(!have(after.tasks(), FileContent.POSITION_DELETES), "position deletes still apply");
+            // One that is left dangling is still in scope if it has the outputs' sequence number.
+            if (!words.contains("remove-dangling-deletes=false"))
+                Check.that(!have(after.tasks(), FileContent.POSITION_DELETES), "position deletes still apply");
             Check.equal(onlyIn(before, after).size(), before.tasks().size(), "data files replaced");
         }
     }
