@@ -44,10 +44,23 @@ static bool is_worth_rewriting(const binpack_rules *rules, const binpack_group *
     return (int64_t)group->file_count >= rules->min_input_files || group->size > rules->target_file_size;
 }
 
-static bool has_room(const binpack_rules *rules, const binpack_group *group, const binpack_file *file)
+static bool has_room(const binpack_rules *rules, const binpack_group *group, const binpack_file *file, bool in_memory)
 {
     return (int64_t)group->file_count < rules->max_group_files && file->size <= rules->max_group_size - group->size &&
-           file->memory <= rules->max_group_memory - group->memory;
+           (!in_memory || file->memory <= rules->max_group_memory - group->memory);
+}
+
+static binpack_group longest_run(const binpack_rules *rules, const binpack_file *files, size_t first, size_t end,
+                                 bool in_memory)
+{
+    binpack_group group = {.first = first};
+    size_t next = first;
+    do {
+        group.memory = nv_add_capped(group.memory, files[next].memory);
+        group.size = nv_add_capped(group.size, files[next++].size);
+        group.file_count++;
+    } while (next < end && has_room(rules, &group, &files[next], in_memory));
+    return group;
 }
 
 size_t binpack_plan(binpack_group **out, const binpack_rules *rules, const binpack_file *candidates, size_t count,
@@ -55,15 +68,18 @@ size_t binpack_plan(binpack_group **out, const binpack_rules *rules, const binpa
 {
     binpack_group *groups = NULL;
     size_t group_count = 0;
-    for (size_t next = 0; next < count;) {
-        binpack_group group = {.first = next};
-        do {
-            group.memory = nv_add_capped(group.memory, candidates[next].memory);
-            group.size = nv_add_capped(group.size, candidates[next++].size);
-            group.file_count++;
-        } while (next < count && has_room(rules, &group, &candidates[next]));
-        if (is_worth_rewriting(rules, &group, &candidates[group.first]))
-            *NV_ARENA_PUSH(arena, groups, group_count) = group;
+    for (size_t first = 0, end; first < count; first = end) {
+        binpack_group run = longest_run(rules, candidates, first, count, false);
+        end = first + run.file_count;
+        if (!is_worth_rewriting(rules, &run, &candidates[first]))
+            continue;
+        /* Memory decides how many files are merged at once, not whether they are. */
+        for (size_t next = first; next < end;) {
+            binpack_group part = longest_run(rules, candidates, next, end, true);
+            if (part.file_count > 1 || is_worth_rewriting(rules, &part, &candidates[next]))
+                *NV_ARENA_PUSH(arena, groups, group_count) = part;
+            next += part.file_count;
+        }
     }
     *out = groups;
     return group_count;

@@ -52,6 +52,17 @@ size_t planner_pack(binpack_group **out, const planner *self, const compact_inpu
     return binpack_plan(out, &self->plan->rules, shapes, count, self->scratch);
 }
 
+static bool only_memory_hinders(const planner *self, const shelf *home)
+{
+    binpack_rules rules = self->plan->rules;
+    rules.max_group_memory = INT64_MAX;
+    g_autofree binpack_file *shapes = g_new(binpack_file, home->input_count);
+    for (size_t i = 0; i < home->input_count; i++)
+        shapes[i] = compact_input_shape(&home->inputs[i]);
+    binpack_group *groups;
+    return binpack_plan(&groups, &rules, shapes, home->input_count, self->scratch) > 0;
+}
+
 static void keep_candidates(planner *self, shelf *home)
 {
     size_t kept = 0;
@@ -75,6 +86,7 @@ static void set_aside(planner *self, shelf *home)
         home->input_count = 0;
         return;
     }
+    plan->short_of_memory |= group_count == 0 && only_memory_hinders(self, home);
     for (const binpack_group *group = groups; group_count-- > 0; group++) {
         for (size_t i = group->first; i < group->first + group->file_count; i++)
             plan->left_alone[home->inputs[i].obstacle] += home->inputs[i].obstacle != OBSTACLE_NONE;

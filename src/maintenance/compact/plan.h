@@ -81,6 +81,7 @@ typedef struct {
     int64_t candidate_files; /* those of them that have the wrong size or spec, or too many deletes */
     int64_t left_alone[OBSTACLE_COUNT];
     int64_t settling_partitions; /* that would otherwise have been compacted */
+    bool short_of_memory;        /* some files would be merged if the deleted rows of two of them fitted */
     delete_choice *choices;
     size_t choice_count;
 } compact_plan;

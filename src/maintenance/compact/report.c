@@ -89,6 +89,9 @@ nv_status report_idle(operation_result *out, const compact_plan *plan, const com
     if (plan->candidate_files == 0)
         return operation_conclude(out, OUTCOME_SKIPPED, "every file is as near the %s target as it can be",
                                   nv_format_size(plan->rules.target_file_size).text);
+    if (plan->short_of_memory)
+        return operation_conclude(out, OUTCOME_SKIPPED,
+                                  "--memory is too small for the deleted rows of two files at once");
     if (options->max_files_to_rewrite == 1)
         return operation_conclude(out, OUTCOME_SKIPPED, "max-files-to-rewrite leaves no two files to merge");
     if (plan->measured.fullest_partition->data_files == 1)

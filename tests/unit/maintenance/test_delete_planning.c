@@ -63,6 +63,23 @@ static void groups_are_cut_so_that_their_deleted_rows_fit(void **state)
     assert_int_equal(compact_input_live_size(plan.groups->inputs), 50 * NV_MB);
 }
 
+/* The deleted rows of each file may take 1 MB, and a task holds a sixteenth of the memory. */
+static void small_files_are_merged_however_few_fit_in_memory(void **state)
+{
+    scratch_table *table = *state;
+    commit_files(table, CONTENT_DATA, 8, 8000000, NV_MB);
+    commit_files(table, CONTENT_EQUALITY_DELETES, 1, 1, 100);
+    limit_memory(table, 32 * NV_MB);
+    compact_plan plan = plan_compaction(table, REMEDY_NOT_WEIGHED);
+    assert_int_equal(plan.group_count, 4);
+    assert_int_equal(plan.input_files, 8);
+
+    limit_memory(table, 24 * NV_MB);
+    plan = plan_compaction(table, REMEDY_NOT_WEIGHED);
+    assert_int_equal(plan.group_count, 0);
+    assert_true(plan.short_of_memory);
+}
+
 static void a_task_gets_each_delete_of_its_files_once(void **state)
 {
     scratch_table *table = *state;
@@ -152,6 +169,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         unit_test_on_table(groups_are_cut_so_that_their_deleted_rows_fit),
+        unit_test_on_table(small_files_are_merged_however_few_fit_in_memory),
         unit_test_on_table(a_task_gets_each_delete_of_its_files_once),
         unit_test_on_table(an_outline_of_many_deletes_loses_none_of_them),
         unit_test_on_table(heavy_equality_deletes_are_converted_or_else_applied),
