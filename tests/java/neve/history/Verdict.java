@@ -39,7 +39,7 @@ final class Verdict {
     private boolean hasRewritten;
     /** neve's last compaction, unless it gave rows their first ids, which its inputs would not have. */
     private Snapshot undoable;
-    /** Whether that would bring position delete files back, which v3 forbids (R16). */
+    /** Whether undoing that needs position delete files to come back or be renewed, which v3 forbids (R16). */
     private boolean undoNeedsV2;
 
     Verdict(Tally tally) {
@@ -112,7 +112,9 @@ final class Verdict {
         List<FileScanTask> added = onlyIn(rewrite.after(), rewrite.before());
         if (!removed.isEmpty() && removed.stream().allMatch(t -> formatVersion < 3 || t.file().firstRowId() != null)) {
             undoable = rewrite.snapshot();
-            undoNeedsV2 = rewrite.snapshot().summary().containsKey("removed-position-delete-files");
+            undoNeedsV2 = rewrite.snapshot().summary().containsKey("removed-position-delete-files")
+                    || removed.stream().flatMap(task -> task.deletes().stream()).anyMatch(
+                            file -> file.content() == FileContent.POSITION_DELETES && file.contentOffset() == null);
         }
         tally.addIf(have(removed, FileContent.POSITION_DELETES), version + "applied position deletes");
         tally.addIf(have(removed, FileContent.EQUALITY_DELETES), version + "applied equality deletes");
