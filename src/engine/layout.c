@@ -202,6 +202,7 @@ nv_status file_layout_build_with(const file_layout **out, const output_settings 
     parquet_column_options shared = {0};
     NV_TRY(read_shared_options(&shared, properties, err));
     NV_TRY(property_int(&layout->row_group_size, properties, PREFIX "row-group-size-bytes", 128 * NV_MB, 1, err));
+    layout->row_groups_may_end_early = !json_object_get(properties, PREFIX "row-group-size-bytes");
     NV_TRY(property_bool(&layout->row_groups_count_uncompressed, properties, PREFIX "row-group-size-track-uncompressed",
                          false, err));
     layout->max_page_rows = json_object_get(properties, PREFIX "page-row-limit") ? shared.page_row_limit : SIZE_MAX;

@@ -21,7 +21,8 @@ typedef struct {
     const name_mapping *mapping;  /* or NULL */
     int64_t row_group_size;
     bool row_groups_count_uncompressed;
-    size_t max_page_rows; /* in a page that is kept as it is */
+    bool row_groups_may_end_early; /* the table sets no size for them */
+    size_t max_page_rows;          /* in a page that is kept as it is */
 } file_layout;
 
 /* `memory` shrinks row groups, and the pages of a very wide table, where they would not fit. `*out` lives as long as

@@ -21,7 +21,8 @@ static nv_status write_parts(void *context, const nv_bytes *parts, size_t count,
 void output_file_init(output_file *output, const file_layout *layout, const rewrite_environment *environment,
                       nv_arena *arena)
 {
-    *output = (output_file){.layout = layout, .store = environment->store, .arena = arena};
+    *output =
+        (output_file){.layout = layout, .store = environment->store, .finisher = environment->finisher, .arena = arena};
     output->parquet = parquet_file_writer_new(&layout->file, write_parts, output, environment->runtime);
 }
 
@@ -93,7 +94,10 @@ nv_status output_file_finish(output_file *output, data_file *out, nv_error *err)
     const file_layout *layout = output->layout;
     parquet_file_totals totals;
     NV_TRY(parquet_file_writer_finish(output->parquet, &totals, err));
-    NV_TRY(storage_writer_finish(output->stream, err));
+    if (output->finisher)
+        storage_finisher_add(output->finisher, g_steal_pointer(&output->stream));
+    else
+        NV_TRY(storage_writer_finish(output->stream, err));
     storage_writer_free(g_steal_pointer(&output->stream));
 
     int64_t *offsets = nv_arena_make(output->arena, int64_t, totals.row_group_count);

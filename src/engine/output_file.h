@@ -6,6 +6,7 @@
 typedef struct {
     const file_layout *layout;
     storage *store;
+    storage_finisher *finisher;
     nv_arena *arena;
     parquet_file_writer *parquet;
     storage_writer *stream; /* NULL until the file's first row group */

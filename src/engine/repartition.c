@@ -206,6 +206,7 @@ nv_status repartition_rows(rewrite_result *result, const rewrite_task *task, con
     g_autoptr(nv_arena) scratch = nv_arena_new(environment->runtime->budget);
     rewrite_environment writing = *environment;
     writing.memory = environment->memory / 4 * 3;
+    writing.finisher = NULL; /* interim files are read at once */
     repartitioner run = {.result = result, .output = &task->output, .environment = &writing, .arena = arena};
     NV_TRY(name_mapping_from_properties(&run.mapping, task->output.properties, scratch, err));
     row_source some = task->source;

@@ -9,6 +9,9 @@
 
 /* A task this small is re-encoded outright: a trial would repeat most of the work. */
 enum { FEWEST_TRIAL_ROWS = 40000, FEWEST_TRIAL_BYTES = 2 << 20, BYTES_BETWEEN_TRIALS = 192 << 20 };
+/* Readers share out row groups between threads, and hold one's chunks at a time. Past both of these, a longer one
+ * compresses no better and scans more slowly. */
+enum { LONG_GROUP_ROWS = 1 << 20, LONG_GROUP_BYTES = 32 << 20 };
 
 typedef struct {
     const rewrite_environment *environment;
@@ -60,7 +63,9 @@ static void measure(rewriter *run)
         run->expansion = MAX(data / run->file_cost, 1);
         run->row_size = data / (double)run->file_rows;
     }
-    if ((size_t)(open.memory + written.memory) > run->environment->memory / 5 * 4)
+    bool is_long = run->layout->row_groups_may_end_early && run->group_rows >= LONG_GROUP_ROWS &&
+                   open.stored >= LONG_GROUP_BYTES && run->rows_left >= run->group_rows / 4;
+    if (is_long || (size_t)(open.memory + written.memory) > run->environment->memory / 5 * 4)
         run->pace.group_size = MAX(run->pace.group_size, (double)run->limits.row_group_size);
 }
 
@@ -162,6 +167,8 @@ static int64_t expected_group_rows(const rewriter *run, const pacing_input *inpu
 {
     double groups = MIN((double)run->limits.row_group_size / input->group_cost,
                         (double)run->limits.target_file_size / input->file_cost);
+    if (run->layout->row_groups_may_end_early)
+        groups = MIN(groups, MAX(LONG_GROUP_BYTES / input->file_cost, LONG_GROUP_ROWS / (double)input->row_count));
     return (int64_t)MIN(groups * (double)input->row_count, (double)run->rows_left);
 }
 

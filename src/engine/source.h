@@ -5,7 +5,7 @@
 #include "base/runtime.h"
 #include "iceberg/data_file.h"
 #include "iceberg/schema.h"
-#include "storage/storage.h"
+#include "storage/finisher.h"
 
 typedef struct {
     const char *path;
@@ -45,4 +45,6 @@ typedef struct {
     /* May be NULL. Called from any thread, with the input bytes finished since the last call. */
     void (*progress)(void *context, int64_t bytes);
     void *progress_context;
+    /* May be NULL. Otherwise a task's outputs can be neither read nor committed until it has been closed. */
+    storage_finisher *finisher;
 } rewrite_environment;

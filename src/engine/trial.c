@@ -1,13 +1,14 @@
 #include "engine/trial.h"
 
-#include <float.h>
 #include <math.h>
 
 /* How much larger than a full rewrite the file, and any one column, may become. */
 #define FILE_ALLOWANCE 0.04
 #define COLUMN_ALLOWANCE 0.30
+/* Plain values that compression shrinks by less than this are nearly random. */
+#define SLIGHT_GAIN 0.08
 /* How much longer it may take to scan, by an estimate that errs on the high side. */
-#define SCAN_ALLOWANCE 0.10
+#define SCAN_ALLOWANCE 0.07
 
 enum {
     SAMPLE_ROWS = 20000,
@@ -25,8 +26,8 @@ typedef struct {
     double work;
     double rewritten_scan; /* effort for each row */
     double spliced_scan;
-    double light_excess; /* what its indices would add without compression; 0 if it has none */
-    bool light_indices;
+    parquet_light_pages light; /* first what could go without entropy coding, then what will */
+    double light_excess;       /* what that would add, at most */
     splice_policy policy;
 } column_trial;
 
@@ -60,6 +61,12 @@ static nv_status move_sample(const trial *run, column_mover *mover, const parque
     return parquet_column_writer_settle(mover->writer, err);
 }
 
+/* Such pages are decoded even to be spliced, to count their NaNs, so storing them plainly costs next to nothing. */
+static bool is_floating(const parquet_column_options *options)
+{
+    return options->node->type.physical == PARQUET_FLOAT || options->node->type.physical == PARQUET_DOUBLE;
+}
+
 static nv_status try_column(void *context, size_t index, nv_error *err)
 {
     const trial *run = context;
@@ -81,8 +88,13 @@ static nv_status try_column(void *context, size_t index, nv_error *err)
     double dictionary = (double)(parquet_column_writer_size(writer).stored - chunk->data_size);
     column_trial *column = &run->columns[index];
     column->rewritten = (double)chunk->data_size / rows + dictionary / MAX(rows, (double)run->expected_rows / 4);
+    column->light_excess = MAX((double)(chunk->uncompressed_size - chunk->data_size) / rows, 0);
     if (chunk->plain_pages == 0)
-        column->light_excess = MAX((double)(chunk->uncompressed_size - chunk->data_size) / rows, DBL_MIN);
+        column->light = PARQUET_LIGHT_INDICES;
+    else if (chunk->dictionary_encoded_pages == 0 && column->light_excess <= SLIGHT_GAIN * column->rewritten &&
+             options.codec == CODEC_ZSTD && run->layout->file.columns[index].level == CODEC_DEFAULT_LEVEL &&
+             is_floating(&options))
+        column->light = PARQUET_LIGHT_VALUES;
     column->rewritten_scan = chunk->scan_effort / rows;
 
     /* Where a dictionary pays, readers scan it faster than plain pages of the same size, and can filter by it. */
@@ -165,16 +177,20 @@ static void keep_scans_within_allowance(column_trial *columns, size_t count)
     }
 }
 
-/* What splicing has left of the allowance buys speed, where indices hardly compress anyway. */
-static void lighten_indices(column_trial *columns, size_t count)
+/* What splicing has left of the allowance buys speed, where pages hardly compress anyway. */
+static void lighten_pages(column_trial *columns, size_t count)
 {
     double spare = 0;
     for (size_t i = 0; i < count; i++)
-        spare += FILE_ALLOWANCE * columns[i].rewritten - excess_of(&columns[i]);
+        spare +=
+            FILE_ALLOWANCE * columns[i].rewritten - excess_of(&columns[i]) * (1 - columns[i].policy.reencoded_share);
     for (column_trial *column = columns; column < columns + count; column++) {
-        column->light_indices =
-            column->light_excess > 0 && column->light_excess <= MIN(spare, COLUMN_ALLOWANCE * column->rewritten);
-        spare -= column->light_indices ? column->light_excess : 0;
+        double added = column->light_excess - (column->light == PARQUET_LIGHT_VALUES ? excess_of(column) : 0);
+        if (added > MIN(spare, COLUMN_ALLOWANCE * column->rewritten))
+            column->light = PARQUET_LIGHT_NOTHING;
+        spare -= column->light == PARQUET_LIGHT_NOTHING ? 0 : added;
+        if (column->light == PARQUET_LIGHT_VALUES)
+            give_up_splicing(column);
     }
 }
 
@@ -218,10 +234,10 @@ nv_status trial_choose_policies(double *row_size, column_mover *movers, const fi
     NV_TRY(nv_pool_for(environment->runtime->pool, column_count, try_column, &run, err));
     keep_size_within_allowance(columns, column_count);
     keep_scans_within_allowance(columns, column_count);
-    lighten_indices(columns, column_count);
+    lighten_pages(columns, column_count);
     for (size_t i = 0; i < column_count; i++) {
         *row_size += columns[i].rewritten;
-        parquet_column_writer_lighten_indices(movers[i].writer, columns[i].light_indices);
+        parquet_column_writer_lighten(movers[i].writer, columns[i].light);
         if (may_splice)
             movers[i].policy = columns[i].policy;
     }

@@ -10,6 +10,7 @@
 #include <lzma.h>
 #include <pthread.h>
 #include <snappy-c.h>
+#define ZSTD_STATIC_LINKING_ONLY
 #include <zstd.h>
 #include <zstd_errors.h>
 
@@ -148,7 +149,17 @@ static outcome zstd_outcome(size_t result)
 
 static outcome zstd_pack(uint8_t *out, size_t *size, nv_bytes input, int level)
 {
-    *size = ZSTD_compressCCtx(thread_contexts()->zstd_packer, out, *size, input.data, input.size, level);
+    ZSTD_CCtx *context = thread_contexts()->zstd_packer;
+    if (level != CODEC_ZSTD_FEW_MATCHES) {
+        *size = ZSTD_compressCCtx(context, out, *size, input.data, input.size, level);
+        return zstd_outcome(*size);
+    }
+    /* A negative level hardly looks for matches, and would not code its literals either. A library that refuses the
+     * switch for that, which is not among its stable ones, only gives a larger result. */
+    ZSTD_CCtx_reset(context, ZSTD_reset_session_and_parameters);
+    ZSTD_CCtx_setParameter(context, ZSTD_c_compressionLevel, -5);
+    ZSTD_CCtx_setParameter(context, ZSTD_c_literalCompressionMode, 1);
+    *size = ZSTD_compress2(context, out, *size, input.data, input.size);
     return zstd_outcome(*size);
 }
 
@@ -289,8 +300,10 @@ nv_status codec_compress(nv_buffer *out, codec_kind codec, int level, nv_bytes i
 {
     if (input.size > MAX_BLOCK)
         return nv_fail(err, NV_UNSUPPORTED, "a block of %zu bytes is too large to compress", input.size);
-    level = level == CODEC_DEFAULT_LEVEL ? CODECS[codec].default_level
-                                         : CLAMP(level, CODECS[codec].min_level, CODECS[codec].max_level);
+    if (level == CODEC_DEFAULT_LEVEL)
+        level = CODECS[codec].default_level;
+    else if (codec != CODEC_ZSTD || level != CODEC_ZSTD_FEW_MATCHES)
+        level = CLAMP(level, CODECS[codec].min_level, CODECS[codec].max_level);
     /* Above every codec's worst case; snappy's, at a sixth, is the largest. */
     size_t size = input.size + input.size / 6 + 1024;
     NV_TRY(nv_buffer_reserve(out, size, err));

@@ -16,7 +16,11 @@ typedef enum {
     CODEC_XZ,
 } codec_kind;
 
-enum { CODEC_DEFAULT_LEVEL = INT32_MIN };
+enum {
+    CODEC_DEFAULT_LEVEL = INT32_MIN,
+    /* For zstd: codes each byte by its frequency, and hardly looks for repeats. It suits random text. */
+    CODEC_ZSTD_FEW_MATCHES,
+};
 
 const char *codec_name(codec_kind codec);
 /* Appends the compressed form of `input` to `out`. A level outside the codec's range is moved into it. */

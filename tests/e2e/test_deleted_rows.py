@@ -50,8 +50,9 @@ def test_any_deletes_in_any_files_leave_the_other_rows_in_order(lake, rows, seed
     compacted(table, remaining, "--target-size", rng.choice(["500KB", "512MB"]), "--verify")
 
 
-def test_pages_without_a_deleted_row_are_still_spliced(lake, rows):
-    rows = rows.select(["id", "noise"])
+def test_pages_without_a_deleted_row_are_still_spliced(lake):
+    rng = random.Random(0)
+    rows = pa.table({"id": range(2 * ROWS), "noise": [rng.randbytes(60) for _ in range(2 * ROWS)]})
     writer = {"use_dictionary": False, "data_page_size": 100_000, "compression": "zstd"}
     table = filled(lake, rows, [15000], [writer], {})
     routes, _ = compacted(table, delete_ids(table, rows, {7, 20000}))

@@ -1,7 +1,6 @@
 #include "formats/parquet/column_writer.h"
 
 #include "formats/parquet/dictionary_builder.h"
-#include "formats/parquet/page_compressor.h"
 #include "formats/parquet/rle.h"
 
 typedef enum {
@@ -93,9 +92,9 @@ void parquet_column_writer_expect(parquet_column_writer *writer, int64_t row_cou
     writer->expected_rows = row_count;
 }
 
-void parquet_column_writer_lighten_indices(parquet_column_writer *writer, bool light)
+void parquet_column_writer_lighten(parquet_column_writer *writer, parquet_light_pages light)
 {
-    writer->compressor.light_indices = light;
+    writer->compressor.light = light;
 }
 
 void parquet_column_writer_change_source(parquet_column_writer *writer)

@@ -5,7 +5,7 @@
 #pragma once
 
 #include "base/runtime.h"
-#include "formats/parquet/chunk_builder.h"
+#include "formats/parquet/page_compressor.h"
 
 typedef struct parquet_column_writer parquet_column_writer;
 
@@ -19,9 +19,7 @@ parquet_chunk_builder *parquet_column_writer_chunk(parquet_column_writer *writer
 
 /* About how many rows the chunk will get, which decides whether a large dictionary pays. */
 void parquet_column_writer_expect(parquet_column_writer *writer, int64_t row_count);
-/* Where no zstd level is set, whether packed indices go without entropy coding, which gains little on most and slows
- * both writing and reading. */
-void parquet_column_writer_lighten_indices(parquet_column_writer *writer, bool light);
+void parquet_column_writer_lighten(parquet_column_writer *writer, parquet_light_pages light);
 /* The most rows that the next batch should hold, to keep pages within their limits. At least one. */
 size_t parquet_column_writer_rows_wanted(const parquet_column_writer *writer);
 NV_MUST_USE nv_status parquet_column_writer_add(parquet_column_writer *writer, const parquet_batch *batch,

@@ -1,7 +1,5 @@
 #include "formats/parquet/page_compressor.h"
 
-/* Where no level is set, the first page of some size is compressed at both of these, and the fast one is kept unless
- * the usual one saves more than 1%. */
 enum { LIGHT_ZSTD = -1, FAST_ZSTD = 1, USUAL_ZSTD = 3, TELLING_PAGE = 6 << 10, SHARED_PAGE = 64 << 10 };
 
 void parquet_page_compressor_init(parquet_page_compressor *compressor, parquet_chunk_builder *chunk,
@@ -57,19 +55,24 @@ static nv_status compress_draft(parquet_draft *draft, codec_kind codec, int leve
     return compress(&draft->page, &draft->stored, nv_buffer_bytes(&draft->encoded), codec, level, err);
 }
 
+/* Where no level is set, the first page of some size decides: the fastest level that is within 1% of the usual. */
 static nv_status choose_level(parquet_page_compressor *compressor, parquet_draft *draft, nv_error *err)
 {
+    static const int FASTER[] = {CODEC_ZSTD_FEW_MATCHES, FAST_ZSTD};
     g_auto(nv_buffer) usual = {.budget = draft->stored.budget};
     parquet_page usual_page = draft->page;
     NV_TRY(compress(&usual_page, &usual, nv_buffer_bytes(&draft->encoded), CODEC_ZSTD, USUAL_ZSTD, err));
-    NV_TRY(compress_draft(draft, CODEC_ZSTD, FAST_ZSTD, err));
-    compressor->level = draft->stored.size <= usual.size + usual.size / 100 ? FAST_ZSTD : USUAL_ZSTD;
-    if (compressor->level == USUAL_ZSTD) {
-        nv_buffer fast = draft->stored;
-        draft->stored = usual;
-        draft->page = usual_page;
-        usual = fast;
+    for (size_t i = 0; i < G_N_ELEMENTS(FASTER); i++) {
+        compressor->level = FASTER[i];
+        NV_TRY(compress_draft(draft, CODEC_ZSTD, FASTER[i], err));
+        if (draft->stored.size <= usual.size + usual.size / 100)
+            return NV_OK;
     }
+    nv_buffer fast = draft->stored;
+    compressor->level = USUAL_ZSTD;
+    draft->stored = usual;
+    draft->page = usual_page;
+    usual = fast;
     return NV_OK;
 }
 
@@ -77,7 +80,8 @@ nv_status parquet_page_compressor_submit(parquet_page_compressor *compressor, nv
 {
     parquet_draft *draft = &compressor->drafts[compressor->draft_count++];
     bool may_choose = compressor->chunk->options->codec == CODEC_ZSTD && compressor->level == CODEC_DEFAULT_LEVEL;
-    if (may_choose && compressor->light_indices && draft->page.encoding == PARQUET_RLE_DICTIONARY)
+    parquet_light_pages kind = draft->page.encoding == PARQUET_PLAIN ? PARQUET_LIGHT_VALUES : PARQUET_LIGHT_INDICES;
+    if (may_choose && compressor->light == kind)
         NV_TRY(compress_draft(draft, CODEC_ZSTD, LIGHT_ZSTD, err));
     else if (may_choose && draft->encoded.size >= TELLING_PAGE)
         NV_TRY(choose_level(compressor, draft, err));

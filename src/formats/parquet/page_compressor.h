@@ -14,11 +14,15 @@ typedef struct {
     parquet_summary summary;
 } parquet_draft;
 
+/* Which pages go without entropy coding where no zstd level is set. It slows both writing and reading, and gains little
+ * on most packed indices, or on values that are nearly random. */
+typedef enum { PARQUET_LIGHT_NOTHING, PARQUET_LIGHT_INDICES, PARQUET_LIGHT_VALUES } parquet_light_pages;
+
 typedef struct {
     parquet_chunk_builder *chunk;
     nv_pool *pool;
     int level;
-    bool light_indices; /* see parquet_column_writer_lighten_indices */
+    parquet_light_pages light;
     parquet_draft drafts[PARQUET_MAX_DRAFTS];
     size_t draft_count;
     int64_t encoded_total; /* of all its pages, for the ratio */

@@ -7,12 +7,13 @@
 #include <pthread.h>
 
 /* Running fewer large tasks at once costs little, since a task's columns share the same threads. */
-#define MEMORY_PER_THREAD (160 * NV_MB)
+#define MEMORY_PER_THREAD (200 * NV_MB)
 
 typedef struct {
     compaction *self;
     group_batch batch;
     size_t task_memory;
+    storage_finisher *finisher;
     pthread_mutex_t lock; /* over everything in `self` but its progress */
 } batch_writer;
 
@@ -109,7 +110,8 @@ static nv_status write_group(void *context, size_t index, nv_error *err)
 
     g_autoptr(nv_arena) scratch = nv_arena_new(io->runtime->budget);
     rewrite_task task = task_of(self, run, scratch);
-    rewrite_environment environment = {io->runtime, io->store, writer->task_memory, report_progress, self};
+    rewrite_environment environment = {io->runtime,     io->store, writer->task_memory,
+                                       report_progress, self,      self->options->verify ? NULL : writer->finisher};
     rewrite_result result = {0};
     nv_status status = rewrite_task_run(&result, &task, &environment, scratch, err);
     environment.progress = NULL;
@@ -159,10 +161,13 @@ nv_status compaction_write(compaction *self, group_batch batch, nv_error *err)
     size_t wanted = MIN(MIN(threads, batch.count), (size_t)self->options->max_concurrent_groups);
     size_t width = MAX(MIN(fitting, wanted), 1);
 
-    batch_writer writer = {.self = self, .batch = batch, .task_memory = available / width};
+    batch_writer writer = {
+        .self = self, .batch = batch, .task_memory = available / width, .finisher = storage_finisher_new()};
     pthread_mutex_init(&writer.lock, NULL);
     nv_status status = nv_pool_for_at_most(runtime->pool, width, batch.count, write_group, &writer, err);
     pthread_mutex_destroy(&writer.lock);
     nv_budget_trim(runtime->budget);
-    return status;
+    nv_error later;
+    nv_status finished = storage_finisher_close(writer.finisher, status == NV_OK ? err : &later);
+    return status == NV_OK ? finished : status;
 }

@@ -160,10 +160,12 @@ public final class UpsertJob {
         throw new IllegalStateException("the job ended without committing checkpoint " + id);
     }
 
-    /** Flink declines while the job's tasks are starting or ending. */
+    /** Flink declines while the job's tasks are starting or ending, and may never answer once the job has ended. */
     private boolean triggerCheckpoint() throws Exception {
         Thread.sleep(50);
-        String path = cluster.triggerCheckpoint(job).exceptionally(declined -> null).get();
+        CompletableFuture<String> checkpoint = cluster.triggerCheckpoint(job).exceptionally(declined -> null);
+        CompletableFuture.anyOf(checkpoint, result).get();
+        String path = checkpoint.getNow(null);
         lastCheckpoint = path == null ? lastCheckpoint : path;
         return path != null;
     }
