@@ -83,8 +83,7 @@ static void print_settings(terminal *term, unsigned steps, nv_arena *arena)
     if (steps == MAINTAIN_STEPS) {
         print_heading(term, "Settings (-o NAME=VALUE)");
         terminal_move_to(term, MARGIN);
-        terminal_paragraph(term, STYLE_PLAIN,
-                           "Those of the six commands that it runs; see their help.");
+        terminal_paragraph(term, STYLE_PLAIN, "Those of the six commands that it runs; see their help.");
         return;
     }
     const setting_table *settings = maintenance_step_settings((maintenance_step)g_bit_nth_lsf(steps, -1));

@@ -20,5 +20,6 @@ void output_file_init(output_file *output, const file_layout *layout, const rewr
 void output_file_release(output_file *output);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(output_file, output_file_release)
 
-/* Makes the file durable, describes it in the arena, and begins the next. Its last row group must be flushed. */
+/* Makes the file durable or has that done, describes it in the arena, and begins the next. Its last row group must be
+ * flushed. */
 NV_MUST_USE nv_status output_file_finish(output_file *output, data_file *out, nv_error *err);

@@ -46,8 +46,9 @@ NV_MUST_USE nv_status output_settings_check(const output_settings *output, nv_er
 /* The memory with which the task writes full-size row groups. With less it writes smaller ones. */
 size_t rewrite_task_memory(const rewrite_task *task);
 
-/* Writes durable files, having checked every input's row count (R3). `*out` lives as long as `arena`, which no other
- * thread may use meanwhile. On failure the unfinished file is gone, and `out->outputs` lists the finished ones, for the
- * caller to delete (C7). Input that neve must not or cannot rewrite gives NV_REFUSED or NV_UNSUPPORTED. */
+/* Writes durable files (but see `finisher`), having checked every input's row count (R3). `*out` lives as long as
+ * `arena`, which no other thread may use meanwhile. On failure the unfinished file is gone, and `out->outputs` lists
+ * the finished ones, for the caller to delete (C7). Input that neve must not or cannot rewrite gives NV_REFUSED or
+ * NV_UNSUPPORTED. */
 NV_MUST_USE nv_status rewrite_task_run(rewrite_result *out, const rewrite_task *task,
                                        const rewrite_environment *environment, nv_arena *arena, nv_error *err);

@@ -15,6 +15,9 @@ from support.parquet_pages import DATA_V1, DATA_V2, PLAIN, RLE_DICTIONARY, audit
 from support.random_files import compacted, filled, random_rows, random_writer
 from support.readers import ALL_READERS, Rows, untouched
 
+# Without it, columns of nearly random floats are stored plainly instead of being spliced.
+SET_LEVEL = {"write.parquet.compression-level": 3}
+
 
 @pytest.fixture(scope="module")
 def rows() -> pa.Table:
@@ -43,7 +46,7 @@ def test_any_mix_of_writers_and_settings_keeps_the_rows(lake, rows, seed):
 @pytest.mark.parametrize(("version", "codec"), [("1.0", "zstd"), ("2.0", "zstd"), ("2.0", "snappy")])
 def test_good_pages_are_spliced_and_dictionaries_merged(lake, rows, version, codec):
     writer = {"use_dictionary": ["small", "word"], "data_page_version": version, "compression": codec}
-    table = filled(lake, rows, [15000, 30000], [writer], {"write.parquet.compression-codec": codec})
+    table = filled(lake, rows, [15000, 30000], [writer], {"write.parquet.compression-codec": codec} | SET_LEVEL)
     routes, (group,) = compacted(table, rows)
     expected = rows.select(["id", "noise", "tags"])
     for reader in ALL_READERS:
@@ -72,7 +75,8 @@ def test_a_dictionary_of_distinct_values_is_spliced_only_if_they_are_in_order(la
 
 
 def test_full_row_groups_are_copied(lake, rows):
-    table = filled(lake, rows, [15000, 30000], [{"write_page_index": True, "use_dictionary": ["small", "word"]}], {})
+    writer = {"write_page_index": True, "use_dictionary": ["small", "word"]}
+    table = filled(lake, rows, [15000, 30000], [writer], SET_LEVEL)
     table.set_properties(
         {"write.parquet.row-group-size-bytes": min(p.stat().st_size for p in table.metadata.data_paths())}
     )
@@ -99,9 +103,32 @@ def test_a_share_of_pages_that_scan_slowly_is_encoded_again(lake):
     text = [str(uuid.UUID(bytes=rng.bytes(16))) for _ in range(150_000)]
     rows = pa.table({"key": text} | {f"x{n}": rng.normal(size=len(text)) for n in range(4)})
     writer = {"use_dictionary": False, "compression_level": 3, "row_group_size": 5000}
-    routes, _ = compacted(filled(lake, rows, [], [writer], {}), rows)
+    routes, _ = compacted(filled(lake, rows, [], [writer], SET_LEVEL), rows)
     stored_keys = 22 * len(text)
     assert 0.1 * stored_keys < routes["reencoded"] < 0.9 * stored_keys
+
+
+def test_nearly_random_floats_are_stored_plainly_where_the_file_can_afford_it(lake, tmp_path):
+    rng = np.random.default_rng(6)
+    rows = pa.table(
+        {"x": rng.lognormal(size=100_000)} | {f"n{n}": rng.integers(1 << 40, size=100_000) for n in range(4)}
+    )
+    table = filled(lake, rows, [50000], [{"use_dictionary": False}], {})
+    compacted(table, rows)
+    (output,) = table.metadata.data_paths()
+    assert pq.read_metadata(output).row_group(0).column(0).total_compressed_size >= 8 * len(rows)
+    assert output.stat().st_size <= 1.05 * sum(path.stat().st_size for path in table.folder.rglob("[01].parquet"))
+
+
+@pytest.mark.parametrize(("properties", "count"), [({}, 2), ({"write.parquet.row-group-size-bytes": 1 << 27}, 1)])
+def test_a_long_row_group_ends_early_unless_the_table_sets_a_size(lake, properties, count):
+    rng = np.random.default_rng(7)
+    rows = pa.table({f"n{n}": rng.integers(1 << 62, size=1_600_000) for n in range(4)})
+    table = filled(lake, rows, list(range(200_000, len(rows), 200_000)), [{"use_dictionary": False}], properties)
+    table.neve("compact")
+    (output,) = table.metadata.data_paths()
+    assert pq.read_metadata(output).num_row_groups == count
+    assert pq.read_table(output).cast(rows.schema) == rows
 
 
 def test_statistics_of_an_unknown_writer_are_not_believed(lake):
