@@ -53,7 +53,7 @@ def test_any_deletes_in_any_files_leave_the_other_rows_in_order(lake, rows, seed
 def test_pages_without_a_deleted_row_are_still_spliced(lake):
     rng = random.Random(0)
     rows = pa.table({"id": range(5 * ROWS), "noise": [rng.randbytes(20) for _ in range(5 * ROWS)]})
-    writer = {"use_dictionary": False, "compression": "zstd"}
+    writer = {"use_dictionary": False, "compression_level": 3}
     table = filled(lake, rows, [100_000], [writer], {})
     routes, _ = compacted(table, delete_ids(table, rows, {30000}))
     assert routes["spliced"] > 2 * routes["reencoded"] > 0

@@ -113,7 +113,7 @@ def test_nearly_random_floats_are_stored_plainly_where_the_file_can_afford_it(la
     rows = pa.table(
         {"x": rng.lognormal(size=100_000)} | {f"n{n}": rng.integers(1 << 40, size=100_000) for n in range(4)}
     )
-    table = filled(lake, rows, [50000], [{"use_dictionary": False}], {})
+    table = filled(lake, rows, [40000], [{"use_dictionary": False, "compression_level": 3}], {})
     compacted(table, rows)
     (output,) = table.metadata.data_paths()
     assert pq.read_metadata(output).row_group(0).column(0).total_compressed_size >= 8 * len(rows)
