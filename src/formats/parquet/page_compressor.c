@@ -55,25 +55,34 @@ static nv_status compress_draft(parquet_draft *draft, codec_kind codec, int leve
     return compress(&draft->page, &draft->stored, nv_buffer_bytes(&draft->encoded), codec, level, err);
 }
 
-/* Where no level is set, the first page of some size decides: the fastest level that is within 1% of the usual. */
+/* Takes `level` for the draft, and for the pages after it, if the result is no larger than `limit`. */
+static nv_status try_level(parquet_page_compressor *compressor, parquet_draft *draft, int level, size_t limit,
+                           nv_error *err)
+{
+    g_auto(nv_buffer) stored = {.budget = draft->stored.budget};
+    parquet_page page = draft->page;
+    NV_TRY(compress(&page, &stored, nv_buffer_bytes(&draft->encoded), CODEC_ZSTD, level, err));
+    if (stored.size > limit)
+        return NV_OK;
+    nv_buffer replaced = draft->stored;
+    draft->stored = stored;
+    stored = replaced;
+    draft->page = page;
+    compressor->level = level;
+    return NV_OK;
+}
+
+/* Where no level is set, the first page of some size decides. A faster level may cost 1% over the usual one. The fast
+ * one is often the smallest of all, and the fastest may give up 3% of that. */
 static nv_status choose_level(parquet_page_compressor *compressor, parquet_draft *draft, nv_error *err)
 {
-    static const int FASTER[] = {CODEC_ZSTD_FEW_MATCHES, FAST_ZSTD};
-    g_auto(nv_buffer) usual = {.budget = draft->stored.budget};
-    parquet_page usual_page = draft->page;
-    NV_TRY(compress(&usual_page, &usual, nv_buffer_bytes(&draft->encoded), CODEC_ZSTD, USUAL_ZSTD, err));
-    for (size_t i = 0; i < G_N_ELEMENTS(FASTER); i++) {
-        compressor->level = FASTER[i];
-        NV_TRY(compress_draft(draft, CODEC_ZSTD, FASTER[i], err));
-        if (draft->stored.size <= usual.size + usual.size / 100)
-            return NV_OK;
-    }
-    nv_buffer fast = draft->stored;
-    compressor->level = USUAL_ZSTD;
-    draft->stored = usual;
-    draft->page = usual_page;
-    usual = fast;
-    return NV_OK;
+    NV_TRY(try_level(compressor, draft, USUAL_ZSTD, SIZE_MAX, err));
+    size_t limit = draft->stored.size + draft->stored.size / 100;
+    NV_TRY(try_level(compressor, draft, FAST_ZSTD, limit, err));
+    if (compressor->level != FAST_ZSTD)
+        return NV_OK;
+    limit = MIN(limit, draft->stored.size + draft->stored.size * 3 / 100);
+    return try_level(compressor, draft, CODEC_ZSTD_FEW_MATCHES, limit, err);
 }
 
 nv_status parquet_page_compressor_submit(parquet_page_compressor *compressor, nv_error *err)
