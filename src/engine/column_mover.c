@@ -62,12 +62,13 @@ static bool falls_in_share(column_mover *mover)
     return mover->paying;
 }
 
-static bool policy_allows(column_mover *mover)
+static bool policy_allows(column_mover *mover, const row_slice *slice)
 {
     const parquet_page *page = &mover->reader.page;
     if (page->encoding == PARQUET_RLE_DICTIONARY)
         return parquet_column_writer_has_adopted(mover->writer);
     return page->uncompressed_size >= mover->policy.min_page_size &&
+           (slice->whole_output || !mover->policy.only_copied) &&
            (mover->policy.forgo_dictionary || !parquet_column_writer_uses_dictionary(mover->writer)) &&
            !falls_in_share(mover);
 }
@@ -162,7 +163,7 @@ static nv_status route_page(column_mover *mover, const row_slice *slice, int64_t
     }
     bool spliceable = kept == MIN(rows, *rows_left) && row_slice_matches_output(slice, mover->layout, mover->column) &&
                       has_output_form(mover);
-    if (spliceable && rows <= *rows_left && policy_allows(mover)) {
+    if (spliceable && rows <= *rows_left && policy_allows(mover, slice)) {
         mover->route_bytes[slice->whole_output ? ROUTE_COPY : ROUTE_SPLICE] += page->stored_size;
         *rows_left -= rows;
         return splice_page(mover, err);

@@ -11,6 +11,7 @@ typedef struct {
     int64_t min_page_size;  /* uncompressed; INT64_MAX for none */
     bool forgo_dictionary;  /* also when that costs the chunk its dictionary */
     double reencoded_share; /* of the good pages, which are re-encoded all the same */
+    bool only_copied;       /* only in a row group that is copied */
 } splice_policy;
 
 /* The plain pages that only the policy kept from being spliced. */

@@ -105,7 +105,8 @@ static nv_status try_column(void *context, size_t index, nv_error *err)
     column->spliced = scale * (double)(seen->stored_size + PAGE_OVERHEAD * (seen->count - 1));
     column->spliced_scan = scale * seen->scan_effort;
     column->work = scale * (double)seen->uncompressed_size;
-    column->policy = (splice_policy){MIN(seen->uncompressed_size / seen->count / 4, FULL_PAGE), true, 0};
+    column->policy =
+        (splice_policy){MIN(seen->uncompressed_size / seen->count / 4, FULL_PAGE), .forgo_dictionary = true};
     return NV_OK;
 }
 
@@ -189,8 +190,7 @@ static void lighten_pages(column_trial *columns, size_t count)
         if (added > MIN(spare, COLUMN_ALLOWANCE * column->rewritten))
             column->light = PARQUET_LIGHT_NOTHING;
         spare -= column->light == PARQUET_LIGHT_NOTHING ? 0 : added;
-        if (column->light == PARQUET_LIGHT_VALUES)
-            give_up_splicing(column);
+        column->policy.only_copied = column->light == PARQUET_LIGHT_VALUES;
     }
 }
 

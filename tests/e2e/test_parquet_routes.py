@@ -76,7 +76,7 @@ def test_a_dictionary_of_distinct_values_is_spliced_only_if_they_are_in_order(la
 
 def test_full_row_groups_are_copied(lake, rows):
     writer = {"write_page_index": True, "use_dictionary": ["small", "word"]}
-    table = filled(lake, rows, [15000, 30000], [writer], SET_LEVEL)
+    table = filled(lake, rows, [15000, 30000], [writer], {})
     table.set_properties(
         {"write.parquet.row-group-size-bytes": min(p.stat().st_size for p in table.metadata.data_paths())}
     )

@@ -8,8 +8,10 @@ static storage *mapped_by(const char *const *texts, nv_arena *arena)
     nv_error err;
     prefix_mapping *mappings = NULL;
     size_t count = 0;
-    for (; *texts; texts++)
-        assert_ok(prefix_mapping_parse(NV_ARENA_PUSH(arena, mappings, count), *texts, arena, &err));
+    for (; *texts; texts++) {
+        prefix_mapping *next = NV_ARENA_PUSH(arena, mappings, count);
+        assert_ok(prefix_mapping_parse(next, *texts, arena, &err));
+    }
     storage *local = nv_arena_own(arena, local_storage_new(), (GDestroyNotify)storage_free);
     return nv_arena_own(arena, mapped_storage_new(local, mappings, count), (GDestroyNotify)storage_free);
 }
