@@ -21,11 +21,17 @@ public record Change(String description, SnapshotUpdate<?> update, Oracle.Effect
             oracle.commit(update, effect);
             return true;
         } catch (ValidationException | IllegalArgumentException error) {
-            if (!isFromValidation(error))
+            if (!isFromValidation(error) && !isAboutDroppedColumn(error, oracle))
                 throw error;
         }
         oracle.catchUp();
         return false;
+    }
+
+    /** Java's validation looks for the keys of equality deletes in the current schema alone. */
+    private static boolean isAboutDroppedColumn(RuntimeException error, Oracle oracle) {
+        return oracle.metadata().schemas().stream().flatMap(schema -> schema.columns().stream())
+                .anyMatch(column -> ("Cannot find field for ID " + column.fieldId()).equals(error.getMessage()));
     }
 
     /** Java throws the same classes for corrupt metadata, which must fail the test. */
